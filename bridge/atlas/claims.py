@@ -122,6 +122,14 @@ def claim_of(group: Mapping[str, Any], reader: str) -> Claim | None:
     return Claim.decode(group[reader]) if group.get(reader) else None
 
 
+def claim_or_empty(group: Mapping[str, Any], reader: str) -> Claim:
+    """One that cannot be read counts as empty too: it is reported when its own entity is planned."""
+    try:
+        return claim_of(group, reader) or Claim()
+    except BridgeError:
+        return Claim()
+
+
 def claims_in(group: Mapping[str, Any]) -> dict[str, Claim]:
     return {reader: Claim.decode(group[reader]) for reader in readers_in(group)}
 

@@ -2,26 +2,23 @@
 
 Deleting one of two duplicates makes the other unreachable by name. So the survivor is parked under another name, the
 rest are deleted, and it takes its name back. A merge that was killed is recognised by the parked name and finished.
+Writers that merge at once must keep the same entity, so they choose by what never changes.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
 
-from bridge.atlas import claims, glossary, writing
+from bridge.atlas import claims, glossary, names, writing
 from bridge.atlas.claims import Claim
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.marks import assignments, heirloom
+from bridge.atlas.names import PARKED, true_name
 from bridge.atlas.reading import Depth, by_guid, complete_members
-from bridge.atlas.stored import Stored, Summary, pointer
+from bridge.atlas.stored import Json, Stored, Summary, pointer
 from bridge.model import Link
 
-PARKED = "~merging"
 _PROCESS_EDGES = {"inputToProcesses": "dataset_process_inputs", "outputFromProcesses": "process_dataset_outputs"}
-
-
-def true_name(qualified_name: str) -> str:
-    return qualified_name.removesuffix(PARKED)
 
 
 def find_duplicates(entities: Iterable[Summary]) -> list[list[Summary]]:
@@ -37,37 +34,60 @@ def find_duplicates(entities: Iterable[Summary]) -> list[list[Summary]]:
     ]
 
 
-def merge(client: AtlasClient, guids: Sequence[str], members: Sequence[Link] = (), children: Link | None = None) -> str:
-    """Keep one of the entities, with all that was added to any of them, and return its guid.
+def spare_links(parent: Stored, links: Iterable[Link]) -> dict[str, list[Json]]:
+    """By the guid of each child that is listed twice: all its live relationships to the parent but one."""
+    spare: defaultdict[str, list[Json]] = defaultdict(list)
+    for link in links:
+        seen = set()
+        for end in sorted(parent.related(link.down), key=lambda end: end["relationshipGuid"]):
+            if end["guid"] in seen:
+                spare[end["guid"]].append(end)
+            seen.add(end["guid"])
+    return dict(spare)
 
-    `members` are merged name by name, as a table's columns are. `children` move over, as a database's tables do.
+
+def merge(
+    client: AtlasClient, guids: Sequence[str], members: Sequence[Link] = (), children: Link | None = None
+) -> str | None:
+    """Keep the oldest of the entities, with all that was added to any of them. Returns its guid, unless all are gone.
+
+    `members` are merged name by name, as a table's columns are. `children` only move over, as a database's tables do.
     """
     entities = [entity for entity in by_guid(client, guids, Depth.WHOLE if members else Depth.LINKS) if entity.active]
+    if not entities:
+        return None
     complete_members(client, entities, members)
-    survivor, *losers = sorted(
-        entities, key=lambda e: (not e.qualified_name.endswith(PARKED), -len(_members(e, members)), e.created, e.guid)
-    )
-    kept = _members(survivor, members)
+    survivor, *losers = sorted(entities, key=lambda entity: (entity.created, entity.guid))
     _unite_claims(client, survivor, losers)
+    for group in find_duplicates(m.summary for e in entities for link in members for m in e.children(link)):
+        merge(client, [member.guid for member in group])
     for loser in losers:
         take_over(client, survivor.guid, loser)
-        for name, member in _members(loser, members).items():
-            if name in kept and kept[name].guid != member.guid:
-                take_over(client, kept[name].guid, member)
-        if children:
-            _adopt(client, survivor.guid, loser, children)
-    for entity in (survivor, *kept.values()):
-        _set_attribute(client, entity.guid, "qualifiedName", true_name(entity.qualified_name) + PARKED)
-    writing.delete(client, (loser.guid for loser in losers))
-    # A column that belonged to both tables has gone with the loser; the next comparison brings it back.
-    remaining = [member for member in by_guid(client, (member.guid for member in kept.values())) if member.active]
-    for entity in (*remaining, survivor):
-        _set_attribute(client, entity.guid, "qualifiedName", true_name(entity.qualified_name))
+        for link in (*members, children) if children else members:
+            _adopt(client, survivor.guid, loser, link)
+    if newcomer := _replace(client, survivor, losers):
+        return merge(client, [*guids, newcomer.guid], members, children)
     return survivor.guid
 
 
-def _members(entity: Stored, links: Sequence[Link]) -> dict[str, Stored]:
-    return {true_name(member.qualified_name): member for link in links for member in entity.children(link)}
+def _replace(client: AtlasClient, survivor: Stored, losers: Sequence[Stored]) -> Stored | None:
+    """Delete the losers and give the survivor their name. Returns the entity that has taken it meanwhile, if any."""
+    name = true_name(survivor.qualified_name)
+    writing.delete(client, (loser.guid for loser in losers if loser.qualified_name != name))
+    if newcomer := _rename(client, survivor, name + PARKED):
+        return newcomer
+    writing.delete(client, (loser.guid for loser in losers if loser.qualified_name == name))
+    # Parked once more, in case a rival gave it its name back before our delete.
+    return _rename(client, survivor, name + PARKED) or _rename(client, survivor, name)
+
+
+def _rename(client: AtlasClient, entity: Stored, name: str) -> Stored | None:
+    """Returns the duplicate that has the name, if that prevents it."""
+    holder = names.free(client, entity.type, name)
+    if holder and holder.guid != entity.guid and (holder.type, holder.qualified_name) == (entity.type, name):
+        return holder
+    writing.set_attribute(client, entity.guid, "qualifiedName", name)
+    return None
 
 
 def _unite_claims(client: AtlasClient, survivor: Stored, losers: Sequence[Stored]) -> None:
@@ -86,7 +106,7 @@ def take_over(client: AtlasClient, guid: str, loser: Stored, ours: Collection[st
     work = heirloom(loser, (), ours, {})
     for name, value in work.get("attributes", {}).items():
         if not survivor.attributes.get(name):
-            _set_attribute(client, guid, name, value)
+            writing.set_attribute(client, guid, name, value)
     for tag in work.get("classifications", ()):
         if tag["typeName"] not in survivor.classifications:
             writing.add_classification(client, [guid], tag)
@@ -107,7 +127,11 @@ def take_over(client: AtlasClient, guid: str, loser: Stored, ours: Collection[st
 
 def _adopt(client: AtlasClient, guid: str, loser: Stored, link: Link) -> None:
     for child in by_guid(client, (end["guid"] for end in loser.related(link.down))):
-        _update(client, child, relationshipAttributes={link.up: pointer(guid)})
+        if child.active:
+            _update(client, child, relationshipAttributes={link.up: pointer(guid, link)})
+    # A move ends one relationship, and a child that racing writers linked to the loser twice would go with it.
+    for moved_from in by_guid(client, [loser.guid], Depth.LINKS):
+        writing.unlink(client, moved_from.related(link.down))
 
 
 def _update(client: AtlasClient, entity: Stored, **fields: object) -> None:
@@ -120,7 +144,3 @@ def _update(client: AtlasClient, entity: Stored, **fields: object) -> None:
     }
     body = {"typeName": entity.type, "guid": entity.guid, "attributes": attributes, "relationshipAttributes": parents}
     writing.upsert(client, [body | fields])
-
-
-def _set_attribute(client: AtlasClient, guid: str, name: str, value: str) -> None:
-    client.write("PUT", f"v2/entity/guid/{guid}", value, {"name": name})

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
-from bridge.atlas import typedefs
+from bridge.atlas import names, typedefs
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.process_types import marker
 from bridge.atlas.reading import by_name
@@ -64,9 +64,9 @@ class Paths:
         guids = {}
         for type_name, group in groupby(sorted(set(locations), key=self.type_of), self.type_of):
             if self._types.exists(type_name):
-                names = {self.qualified_name(location): location for location in group}
-                for name, found in by_name(self._client, type_name, names).items():
-                    guids[names[name]] = found.guid
+                named = {self.qualified_name(location): location for location in group}
+                for name, found in by_name(self._client, type_name, named).items():
+                    guids[named[name]] = found.guid
         return guids
 
     def ensure(self, locations: Collection[Reference]) -> dict[Reference, str]:
@@ -84,7 +84,7 @@ class Paths:
             guids.update(self.find(chain))
             for batch in batches(sorted(chain - guids.keys())):  # Sorted, a parent comes before its children.
                 guids.update({location: placeholder() for location in batch})
-                assigned = upsert(self._client, [self._entity(location, guids) for location in batch]).guids
+                assigned = names.upsert(self._client, [self._entity(location, guids) for location in batch]).guids
                 guids.update({location: assigned[guids[location]] for location in batch})
         return guids
 

@@ -60,12 +60,19 @@ def is_storable(name: str) -> bool:
 
 def by_name(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth = Depth.BARE) -> dict[str, Stored]:
     """The live entities with these qualified names."""
-    found = {}
+    return {entity.qualified_name: entity for entity in _holders(client, type_name, names, depth) if entity.active}
+
+
+def holder_of(client: AtlasClient, type_name: str, name: str) -> Stored | None:
+    """The entity that a create of this name would update. After a race it may be a deleted one."""
+    return next(_holders(client, type_name, [name], Depth.BARE), None)
+
+
+def _holders(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth) -> Iterator[Stored]:
     for run in within_url(filter(is_findable, dict.fromkeys(names)), overhead=len("&attr_100%3AqualifiedName=")):
         params = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(run)]
         reply = client.get(f"v2/entity/bulk/uniqueAttribute/type/{type_name}", [*params, depth.value])
-        found.update({entity.qualified_name: entity for entity in _entities(client, reply, depth) if entity.active})
-    return found
+        yield from _entities(client, reply, depth)
 
 
 def by_guid(client: AtlasClient, guids: Iterable[str], depth: Depth = Depth.BARE) -> Iterator[Stored]:
@@ -99,6 +106,13 @@ def complete_members(client: AtlasClient, entities: Sequence[Stored], links: Ite
     for entity, guid in absent:
         if guid in fetched:
             entity.members[guid] = fetched[guid]
+
+
+def reread(client: AtlasClient, entity: Stored, links: Iterable[Link]) -> Stored:
+    """The entity as it is now, with its members."""
+    (entity,) = by_guid(client, [entity.guid], Depth.WHOLE)
+    complete_members(client, [entity], links)
+    return entity
 
 
 def search(client: AtlasClient, query: Mapping[str, Any]) -> Iterator[Json]:

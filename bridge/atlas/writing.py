@@ -18,6 +18,7 @@ TABLES_PER_DELETE = 10  # A table takes its columns with it, so a few at a time 
 UNREADABLE_TOLERATED = 10
 ALREADY_ATTACHED = "already associated"  # Its code, ATLAS-400-00-01A, is that of any invalid parameter.
 NOT_ATTACHED = ("ATLAS-400-00-06D", "ATLAS-404-00-003")
+NOT_LINKED = ("ATLAS-404-00-00C", "ATLAS-404-00-00F")
 
 _placeholders = count(1)
 
@@ -97,6 +98,27 @@ def read_apart(
 def delete(client: AtlasClient, guids: Iterable[str]) -> None:
     for run in within_url(guids, overhead=len("&guid=")):
         client.write("DELETE", "v2/entity/bulk", params=[("guid", guid) for guid in run])
+
+
+def purge(client: AtlasClient, guids: Iterable[str]) -> bool:
+    """Make deleted entities vanish. False if this user may not."""
+    try:
+        for batch in batches(guids):
+            client.write("PUT", "admin/purge", batch)
+    except AtlasDenied:
+        return False
+    return True
+
+
+def unlink(client: AtlasClient, ends: Iterable[Json]) -> None:
+    """Delete the relationships that lead to these ends. The entities stay, even those that were owned."""
+    for end in ends:
+        with tolerating(*NOT_LINKED):
+            client.write("DELETE", f"v2/relationship/guid/{end['relationshipGuid']}")
+
+
+def set_attribute(client: AtlasClient, guid: str, name: str, value: str) -> None:
+    client.write("PUT", f"v2/entity/guid/{guid}", value, {"name": name})
 
 
 def set_metadata(client: AtlasClient, guid: str, groups: Mapping[str, Mapping[str, Any]]) -> None:

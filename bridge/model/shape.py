@@ -47,6 +47,10 @@ class Shape:
         """The levels that belong to a table."""
         return tuple(level for level in (self.column, self.partition_key, *self.parts) if level)
 
+    @property
+    def member_links(self) -> list[Link]:
+        return [level.link for level in self.members if level.link]
+
     def table_level(self, name: str) -> Level:
         return self.file if self.file and not name.endswith("/") else self.table
 

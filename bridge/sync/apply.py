@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from bridge.atlas import claims, glossary, writing
+from bridge.atlas import claims, glossary, names, writing
 from bridge.atlas.claims import Applied, Claim
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasError
@@ -74,7 +74,7 @@ class Writer:
             entities += [head, *map(payload.member, plan.steps[1:] if whole else ())]
             completion = self._checked if whole else partial(self._filled, opened=head["businessAttributes"][GROUP])
             begun.append((payload, completion))
-        result = writing.upsert(self._client, entities)
+        result = names.upsert(self._client, entities)
         for payload, _ in begun:
             payload.learn(result.guids)
         return [partial(completion, payload, result.created, turn) for payload, completion in begun]
@@ -108,7 +108,7 @@ class Writer:
             self._change_marks([step for step in plan.steps if step.stored])
         except AtlasError:
             # Another writer may have deleted or renamed what the plan refers to.
-            if not self._has_rival(opened, self._group_now(guid)):
+            if not (self._has_rival(opened, self._group_now(guid)) or self._free_new_names(plan)):
                 raise
             clean = False
         return self._finish(payload, turn, opened, clean=clean)
@@ -160,6 +160,14 @@ class Writer:
         if parked:
             writing.upsert(self._client, parked)
 
+    def _free_new_names(self, plan: Plan) -> bool:
+        """Returns whether a deleted entity held the name that one of these was to be renamed to."""
+        renamed = [(s.stored.type, name) for s in plan.steps if s.stored and (name := s.differing.get("qualifiedName"))]
+        held = [pair for pair in renamed if names.is_blocked(self._client, *pair)]
+        for type_name, name in held:
+            names.free(self._client, type_name, name)
+        return bool(held)
+
     def _upsert(self, payload: Payload, parent: str | None) -> bool:
         """Returns whether every new member was really created, and so took its inline tags."""
         plan, shape = payload.plan, self._policy.shape
@@ -186,7 +194,7 @@ class Writer:
         return all(sent)
 
     def _send(self, payload: Payload, entities: list[Json], steps: list[Step]) -> bool:
-        result = writing.upsert(self._client, entities)
+        result = names.upsert(self._client, entities)
         payload.learn(result.guids)
         return all(step.stored or payload.guids[step.node.key] in result.created for step in steps)
 
@@ -278,7 +286,7 @@ def _present_parent(head: Step) -> str | None:
 
 def _has_spare_edges(head: Step, shape: Shape) -> bool:
     """Racing creates leave these, dead or alive. Given a new list, Atlas deletes the column at the end of each."""
-    links = (level.link for level in shape.members if level.link)
+    links = shape.member_links
     ends = [end for link in links for end in head.stored.related(link.down, live=False)] if head.stored else []
     to_living = sum(end["entityStatus"] == "ACTIVE" for end in ends)
     return to_living > len({end["guid"] for end in ends if is_live(end)})

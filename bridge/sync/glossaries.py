@@ -99,7 +99,7 @@ class _GlossarySync:
                 self._run.client.write("POST", "v2/relationship", edge)
         for (attribute, far), end in leaving.items():
             if self._is_first(attribute, far, term.guid):
-                self._run.client.write("DELETE", f"v2/relationship/guid/{end['relationshipGuid']}")
+                writing.unlink(self._run.client, [end])
 
     def _guid(self, attribute: str, name: str) -> str | None:
         if attribute == "categories":

@@ -6,17 +6,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bridge.atlas import claims
-from bridge.atlas.duplicates import find_duplicates, merge
 from bridge.atlas.errors import AtlasDenied, AtlasError
 from bridge.atlas.mapping import Asset
-from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, marked_with, scan, search_any
+from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, marked_with, reread, scan, search_any
 from bridge.atlas.stored import GROUP, Json, Stored, Summary, is_live
 from bridge.atlas.writing import read_apart
-from bridge.model import BridgeError, Gone, Link, Scope, Shape
+from bridge.model import Gone, Scope, Shape
 from bridge.sources.base import Source
 from bridge.sync.adoption import succeed
 from bridge.sync.context import Run
-from bridge.sync.report import Change
+from bridge.sync.merging import Merger
 
 NAMESAKES_READ = 3  # Of the deleted databases that had a live one's name.
 STRANDED_SECONDS = 7 * 86400  # For how long a deleted database is checked for tables that a stale writer put under it.
@@ -55,7 +54,8 @@ class Lookup:
         self._source = source
         self._shape = shape
         self._identity = identity
-        self._member_links = [level.link for level in shape.members if level.link]
+        self._member_links = shape.member_links
+        self._merger = Merger(run, source, shape, identity)
         self._deleted_databases: dict[str, list[Json]] = {}  # Headers by qualified name, the latest first.
         self._knows_all_databases = False
 
@@ -64,14 +64,14 @@ class Lookup:
         run, shape = self._run, self._shape
         key = claims.token(self._identity, self._source.naming.suffix)
         if shape.root:
-            self._merged(self._marked(shape.root.type, "catalog_key", [key]), children=shape.database.link)
+            self._merger.merged(self._marked(shape.root.type, "catalog_key", [key]), children=shape.database.link)
         if not run.types.can_search(shape.database.type):
             return []
         guids, self._deleted_databases = self._search_databases("catalog_key", key)
         self._knows_all_databases = True
         found = scan_databases(run, self._source, shape) if run.options.backfill else by_guid(run.client, guids)
         ours = [entity.summary for entity in found if entity.active and entity.group.get("catalog_key") == key]
-        return self._merged(ours, children=shape.table.link)
+        return self._merger.merged(ours, children=shape.table.link)
 
     def _search_databases(self, attribute: str, key: str) -> tuple[list[str], dict[str, list[Json]]]:
         """The guids of the live, and the headers of the deleted."""
@@ -116,7 +116,8 @@ class Lookup:
         index = Index(is_listed=True, is_new_to_us=not (was_ours or namesakes))
         labels: dict[str, str] = {}
         attached: set[str] = set()
-        for container in by_guid(self._run.client, filter(None, (guid, *namesakes)), Depth.LINKS):
+        containers = {e.guid: e for e in by_guid(self._run.client, filter(None, (guid, *namesakes)), Depth.LINKS)}
+        for container in containers.values():
             for end in self._table_ends(container):
                 if end.get("entityStatus") == "DELETED":
                     index.dead.setdefault(end.get("displayText", ""), []).append(end["guid"])
@@ -129,7 +130,9 @@ class Lookup:
             lambda guids: read.extend([table.summary for table in by_guid(self._run.client, guids)]),
             lambda bad, error: index.unreadable.update({labels[bad]: str(error)}),
         )
-        tables = self._merged([table for table in read if table.guid in attached], self._member_links)
+        tables = self._merger.merged([table for table in read if table.guid in attached], self._member_links)
+        if guid in containers:
+            self._merger.list_once(containers[guid], self._shape.table.link, tables)
         index.live = {table.qualified_name: table for table in tables}
         # A deleted database also goes on listing the tables that moved out of it.
         strays = (table for table in read if table.guid not in attached and self._place(table)[0] == database)
@@ -141,7 +144,8 @@ class Lookup:
         shape, key = self._shape, claims.token(self._identity, bucket)
         types = [level.type for level in (shape.table, shape.file) if level]
         found = [entity for type_name in types for entity in self._marked(type_name, "container_key", [key])]
-        return Index({entity.qualified_name: entity for entity in self._merged(found, children=shape.table.link)})
+        merged = self._merger.merged(found, children=shape.table.link)
+        return Index({entity.qualified_name: entity for entity in merged})
 
     def _table_ends(self, database: Stored) -> list[Json]:
         link = self._shape.table.link
@@ -171,7 +175,7 @@ class Lookup:
             found |= self._earlier(absent, index, depth)
         if depth is Depth.WHOLE:
             complete_members(self._run.client, list(found.values()), self._member_links)
-            found = {name: self._without_duplicate_members(entity) for name, entity in found.items()}
+            found = {name: self._merger.with_single_members(entity) for name, entity in found.items()}
             if not (self._shape.annotates or self._run.options.dry_run or index.is_new_to_us):
                 found |= self._adopted(found, assets, index)
             self._add_left_behind(found, assets)
@@ -208,7 +212,7 @@ class Lookup:
         self._add_left_behind(earlier, heirs)
         for name, predecessor in earlier.items():
             succeed(self._run.client, self._run.glossary, found[name], predecessor, self._shape, self._source.naming)
-        return {name: self._reread(found[name]) for name in earlier}
+        return {name: reread(self._run.client, found[name], self._member_links) for name in earlier}
 
     def _add_left_behind(self, tables: Mapping[str, Stored], assets: Sequence[Asset]) -> None:
         """Fetch the columns that stayed with a deleted predecessor, if the source has one of their name again."""
@@ -220,17 +224,8 @@ class Lookup:
         for member in by_guid(self._run.client, heirs, Depth.LINKS):
             heirs[member.guid].members[member.guid] = member
 
-    def _reread(self, table: Stored) -> Stored:
-        (table,) = by_guid(self._run.client, [table.guid], Depth.WHOLE)
-        complete_members(self._run.client, [table], self._member_links)
-        return table
-
     def _claim(self, group: Mapping[str, str]) -> claims.Claim:
-        """One that cannot be read counts as empty here: it is reported when its own entity is planned."""
-        try:
-            return claims.claim_of(group, self._source.reader) or claims.Claim()
-        except BridgeError:
-            return claims.Claim()
+        return claims.claim_or_empty(group, self._source.reader)
 
     def _place(self, table: Summary) -> tuple[str | None, str | None]:
         return self._claim(table.group).place(table.qualified_name, self._source.naming)
@@ -268,32 +263,6 @@ class Lookup:
         if not keys or not self._run.types.can_search(type_name):
             return []
         return marked_with(self._run.client, type_name, attribute, keys, deleted_too=deleted_too)
-
-    def _without_duplicate_members(self, table: Stored) -> Stored:
-        members = [member.summary for link in self._member_links for member in table.children(link)]
-        if not table.active or self._run.options.dry_run or self._merged(members) is members:
-            return table
-        return self._reread(table)
-
-    def _merged(
-        self, entities: list[Summary], members: Sequence[Link] = (), children: Link | None = None
-    ) -> list[Summary]:
-        """The same entities, once any duplicates among them have been merged."""
-        duplicates = find_duplicates(entities)
-        if not duplicates or self._shape.annotates:
-            return entities
-        for group in duplicates:
-            claim = self._claim(group[0].group)
-            scope = Scope(self._source.name, claim.database, claim.table, exact=True)
-            with self._run.costing(scope):
-                for entity in group:
-                    claims.check_ownership(entity.group, self._identity)
-                if not self._run.options.shard.takes(claim.database or ""):
-                    continue
-                if not self._run.options.dry_run:
-                    merge(self._run.client, [entity.guid for entity in group], members, children)
-                self._run.record(Change("merge", "duplicate", scope, group[0].qualified_name))
-        return [entity.summary for entity in by_guid(self._run.client, (e.guid for e in entities)) if entity.active]
 
 
 def _modified(header: Json) -> float:

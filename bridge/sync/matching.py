@@ -59,6 +59,11 @@ def members_of(table: Stored, shape: Shape, naming: Naming, claim: Claim) -> lis
     )
 
 
+def last_deleted(members: list[Member]) -> dict[str, Member]:
+    """By key, the one deleted member that a new one could still succeed. `members` are as `members_of` orders them."""
+    return {member.key: member for member in reversed(members) if not member.live and not member.stored.active}
+
+
 def pair(asset: Asset, before: Stored | None, claim: Claim, shape: Shape, naming: Naming) -> Pairing:
     """Match by stable id, then by name. Ids start again when a table is rebuilt, so then only names count."""
     members = members_of(before, shape, naming, claim) if before else []

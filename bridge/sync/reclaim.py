@@ -19,7 +19,7 @@ from bridge.atlas.marks import mark_ids_on
 from bridge.atlas.stored import GROUP, Stored
 from bridge.graph.history_log import Entry, read_log, stated
 from bridge.model import Naming, Shape
-from bridge.sync.matching import members_of
+from bridge.sync.matching import last_deleted, members_of
 
 LONGEST_WRITE_MILLISECONDS = 15 * 60 * 1000  # From an announcement to the last request that it covers.
 STRAGGLING_MILLISECONDS = 30 * 1000  # For how long its requests may still land once a writer has cleared it.
@@ -66,7 +66,8 @@ class Reclaimer:
         """The key, the entity and the marks that no reader has on record."""
         by_reader = claims.claims_in(held.group)
         members = members_of(held, self._shape, self._naming, by_reader.get(self._reader, Claim()))
-        for key, entity in [("", held), *((member.key, member.stored) for member in members)]:
+        current = [*(member for member in members if member.stored.active), *last_deleted(members).values()]
+        for key, entity in [("", held), *((member.key, member.stored) for member in current)]:
             if marks := mark_ids_on(entity, self._glossary.guids):
                 marks.difference_update(*(claim.record_of(key, entity).marks for claim in by_reader.values()))
             if marks:

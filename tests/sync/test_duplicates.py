@@ -45,7 +45,7 @@ def race(catalog, atlas, proxy, type_name, change):
 @pytest.fixture
 def no_merging(monkeypatch):
     """Keeps the racing runs from tidying up after each other. Call it to allow merging again."""
-    monkeypatch.setattr("bridge.sync.lookup.find_duplicates", lambda _: [])
+    monkeypatch.setattr("bridge.sync.merging.find_duplicates", lambda _: [])
     return monkeypatch.undo
 
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from bridge.atlas import writing
 from bridge.atlas.claims import token
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.duplicates import PARKED, find_duplicates, merge, true_name
+from bridge.atlas.duplicates import find_duplicates, merge
+from bridge.atlas.names import PARKED, true_name
 from bridge.atlas.paths import SCHEMES
 from bridge.atlas.process_records import entity_of, record_of
 from bridge.atlas.process_types import COLUMN_PROCESS, PROCESS, RECORD
