@@ -7,13 +7,13 @@ Writers that merge at once must keep the same entity, so they choose by what nev
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
-from bridge.atlas import claims, glossary, names, writing
+from bridge.atlas import claims, glossary, writing
 from bridge.atlas.claims import Claim
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.marks import assignments, heirloom
-from bridge.atlas.names import PARKED, true_name
+from bridge.atlas.names import parked, rename, true_name
 from bridge.atlas.reading import Depth, by_guid, complete_members
 from bridge.atlas.stored import Json, Stored, Summary, pointer
 from bridge.model import Link
@@ -73,21 +73,11 @@ def merge(
 def _replace(client: AtlasClient, survivor: Stored, losers: Sequence[Stored]) -> Stored | None:
     """Delete the losers and give the survivor their name. Returns the entity that has taken it meanwhile, if any."""
     name = true_name(survivor.qualified_name)
-    writing.delete(client, (loser.guid for loser in losers if loser.qualified_name != name))
-    if newcomer := _rename(client, survivor, name + PARKED):
-        return newcomer
-    writing.delete(client, (loser.guid for loser in losers if loser.qualified_name == name))
-    # Parked once more, in case a rival gave it its name back before our delete.
-    return _rename(client, survivor, name + PARKED) or _rename(client, survivor, name)
-
-
-def _rename(client: AtlasClient, entity: Stored, name: str) -> Stored | None:
-    """Returns the duplicate that has the name, if that prevents it."""
-    holder = names.free(client, entity.type, name)
-    if holder and holder.guid != entity.guid and (holder.type, holder.qualified_name) == (entity.type, name):
-        return holder
-    writing.set_attribute(client, entity.guid, "qualifiedName", name)
-    return None
+    park = partial(writing.set_attribute, client, survivor.guid, "qualifiedName", parked(name, survivor.guid))
+    park()
+    writing.delete(client, (loser.guid for loser in losers))
+    park()  # A rival may have given it its name back before our delete.
+    return rename(client, survivor.type, survivor.guid, name)
 
 
 def _unite_claims(client: AtlasClient, survivor: Stored, losers: Sequence[Stored]) -> None:
@@ -135,12 +125,4 @@ def _adopt(client: AtlasClient, guid: str, loser: Stored, link: Link) -> None:
 
 
 def _update(client: AtlasClient, entity: Stored, **fields: object) -> None:
-    """Atlas wants every mandatory attribute with any update, and a composition's parent is one."""
-    attributes = {name: value for name, value in entity.attributes.items() if isinstance(value, str | int | float)}
-    parents = {
-        name: {"guid": end["guid"], "relationshipType": end["relationshipType"]}
-        for name, end in (entity.raw.get("relationshipAttributes") or {}).items()
-        if isinstance(end, dict) and entity.related(name)
-    }
-    body = {"typeName": entity.type, "guid": entity.guid, "attributes": attributes, "relationshipAttributes": parents}
-    writing.upsert(client, [body | fields])
+    writing.upsert(client, [entity.restated() | fields])

@@ -1,74 +1,87 @@
-"""Gives an entity a qualified name that a deleted one still holds.
+"""Gives an entity its qualified name, even one that a deleted entity still holds.
 
 If an entity is renamed just as it is deleted, Atlas goes on finding it by that name. A create then only updates the
-deleted entity, and a rename is refused.
+deleted entity, and a rename is refused. Purging it would make every read of the name fail for good.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 
 from bridge.atlas import writing
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.errors import AtlasDenied
-from bridge.atlas.reading import by_guid, holder_of
+from bridge.atlas.errors import AtlasError
+from bridge.atlas.reading import Depth, by_guid, holders
 from bridge.atlas.stored import Json, Stored
 
-PARKED = "~merging"  # Ends the name of an entity that is about to take the name without it.
+_PARKING = re.compile(r"~merging[0-9a-f]*$")
+
+
+def parked(name: str, guid: str) -> str:
+    """For an entity that is about to take this name. The guid keeps two parked entities apart."""
+    return f"{name}~merging{guid[:8]}"
 
 
 def true_name(qualified_name: str) -> str:
-    return qualified_name.removesuffix(PARKED)
+    return _PARKING.sub("", qualified_name)
 
 
-def is_blocked(client: AtlasClient, type_name: str, name: str) -> bool:
-    holder = holder_of(client, type_name, name)
-    return holder is not None and not holder.active
-
-
-def free(client: AtlasClient, type_name: str, name: str) -> Stored | None:
-    """Take the name from a deleted entity. Returns the live one that has it, if any."""
-    holder = holder_of(client, type_name, name)
+def rename(client: AtlasClient, type_name: str, guid: str, name: str) -> Stored | None:
+    """Returns the live duplicate that has the name, if that prevents it."""
+    holder = next(holders(client, type_name, [name], Depth.LINKS), None)
     if holder and not holder.active:
-        # Any new name releases the old one, unless only Atlas's index knows that one.
-        for passing in (f"{name}#{holder.guid}", holder.qualified_name):
-            writing.set_attribute(client, holder.guid, "qualifiedName", passing)
-        holder = holder_of(client, type_name, name)
-    if holder and not holder.active and not writing.purge(client, [holder.guid]):
-        raise AtlasDenied(
-            f"Atlas keeps the name {name} for the deleted entity {holder.guid}. "
-            "Purge that entity, or grant this user admin-purge."
-        )
-    return holder if holder and holder.active else None
+        entities = [entity.restated() for entity in by_guid(client, [guid], Depth.LINKS)]
+        _upsert_past(client, [holder], [_named(entity, name) for entity in entities])
+    elif holder and holder.guid != guid and (holder.type, holder.qualified_name) == (type_name, name):
+        return holder
+    else:
+        writing.set_attribute(client, guid, "qualifiedName", name)
+    return None
 
 
 def upsert(client: AtlasClient, entities: Sequence[Json]) -> writing.Upserted:
-    """`writing.upsert`, for entities whose placeholders stand for new ones.
-
-    One that meets a deleted entity is created under its parked name first, so that a purge loses nothing handed on.
-    """
-    result = writing.upsert(client, entities)
-    blocked = _blocked(client, entities, result)
-    if not blocked:
-        return result
-    for entity in blocked.values():
-        free(client, entity["typeName"], _name(entity) + PARKED)
-    second = writing.upsert(client, [_parked(entity) if entity["guid"] in blocked else entity for entity in entities])
-    for placeholder, entity in blocked.items():
-        free(client, entity["typeName"], _name(entity))
-        writing.set_attribute(client, second.guids[placeholder], "qualifiedName", _name(entity))
-    return writing.Upserted(second.guids, {*result.created, *second.created})
-
-
-def _blocked(client: AtlasClient, entities: Sequence[Json], result: writing.Upserted) -> dict[str, Json]:
-    """By placeholder. It costs no request if all were created."""
+    """`writing.upsert`, where placeholders stand for new entities. If all goes well it is still one request."""
+    result = _upsert_renaming(client, entities)
     new = {entity["guid"]: entity for entity in entities if writing.is_placeholder(entity["guid"])}
     met = {guid: new[each] for each, guid in result.guids.items() if each in new and guid not in result.created}
     deleted = [met[found.guid] for found in by_guid(client, met) if not found.active]
-    return {entity["guid"]: entity for entity in deleted if is_blocked(client, entity["typeName"], _name(entity))}
+    blocked = {met[each.guid]["guid"]: each.guid for each in _deleted_holders(client, deleted) if each.guid in met}
+    if not blocked:
+        return result
+    # Only a rename can take such a name, so these are created under another.
+    aside = [_named(e, parked(_name(e), blocked[e["guid"]])) if e["guid"] in blocked else e for e in entities]
+    second = writing.upsert(client, aside)
+    for each in blocked:
+        rename(client, new[each]["typeName"], second.guids[each], _name(new[each]))
+    return writing.Upserted(second.guids, {*result.created, *second.created})
+
+
+def _upsert_renaming(client: AtlasClient, entities: Sequence[Json]) -> writing.Upserted:
+    try:
+        return writing.upsert(client, entities)
+    except AtlasError as error:
+        existing = [entity for entity in entities if not writing.is_placeholder(entity["guid"])]
+        if error.status != 500 or not (deleted := _deleted_holders(client, existing)):
+            raise
+    return _upsert_past(client, deleted, entities)
+
+
+def _upsert_past(client: AtlasClient, deleted: Iterable[Stored], entities: Sequence[Json]) -> writing.Upserted:
+    """Atlas checks its index of names against an entity that the same transaction has updated, and so lets go of it."""
+    # The status keeps Atlas from skipping an update that changes nothing.
+    return writing.upsert(client, [*(entity.restated() | {"status": "DELETED"} for entity in deleted), *entities])
+
+
+def _deleted_holders(client: AtlasClient, entities: Collection[Json]) -> list[Stored]:
+    found: list[Stored] = []
+    for type_name in {entity["typeName"] for entity in entities}:
+        wanted = (_name(entity) for entity in entities if entity["typeName"] == type_name)
+        found += holders(client, type_name, wanted, Depth.LINKS)
+    return [holder for holder in found if not holder.active]
 
 
 def _name(entity: Json) -> str:
     return str(entity["attributes"]["qualifiedName"])
 
 
-def _parked(entity: Json) -> Json:
-    return entity | {"attributes": entity["attributes"] | {"qualifiedName": _name(entity) + PARKED}}
+def _named(entity: Json, name: str) -> Json:
+    return entity | {"attributes": entity["attributes"] | {"qualifiedName": name}}

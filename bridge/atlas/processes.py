@@ -4,14 +4,14 @@ Atlas goes on drawing an input that was taken from a process, so a process's end
 of them, and other ends make another process.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from bridge.atlas import writing
 from bridge.atlas.claims import token
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.errors import AtlasError
+from bridge.atlas.errors import AtlasDenied, AtlasError
 from bridge.atlas.process_types import COLUMN_PROCESS, PROCESS, marker
 from bridge.atlas.reading import Depth, by_guid, by_name
 from bridge.atlas.stored import Json, Stored, pointer
@@ -88,6 +88,16 @@ def retire(client: AtlasClient, guids: Collection[str], leaving: Collection[str]
     for batch in writing.batches(live):
         writing.delete(client, (process.guid for process in batch))
     return list(_stale_copies(client, carriers, leaving))
+
+
+def purge(client: AtlasClient, guids: Iterable[str]) -> bool:
+    """Make deleted entities vanish. False if this user may not."""
+    try:
+        for batch in writing.batches(guids):
+            client.write("PUT", "admin/purge", batch)
+    except AtlasDenied:
+        return False
+    return True
 
 
 def _reconnect(client: AtlasClient, process: Stored) -> None:

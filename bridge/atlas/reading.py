@@ -60,15 +60,11 @@ def is_storable(name: str) -> bool:
 
 def by_name(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth = Depth.BARE) -> dict[str, Stored]:
     """The live entities with these qualified names."""
-    return {entity.qualified_name: entity for entity in _holders(client, type_name, names, depth) if entity.active}
+    return {entity.qualified_name: entity for entity in holders(client, type_name, names, depth) if entity.active}
 
 
-def holder_of(client: AtlasClient, type_name: str, name: str) -> Stored | None:
-    """The entity that a create of this name would update. After a race it may be a deleted one."""
-    return next(_holders(client, type_name, [name], Depth.BARE), None)
-
-
-def _holders(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth) -> Iterator[Stored]:
+def holders(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth) -> Iterator[Stored]:
+    """The entities that creates of these names would update. After a race one may be deleted."""
     for run in within_url(filter(is_findable, dict.fromkeys(names)), overhead=len("&attr_100%3AqualifiedName=")):
         params = [(f"attr_{index}:qualifiedName", name) for index, name in enumerate(run)]
         reply = client.get(f"v2/entity/bulk/uniqueAttribute/type/{type_name}", [*params, depth.value])

@@ -84,6 +84,16 @@ class Stored:
         ends: list[Json] = value if isinstance(value, list) else [value]
         return [end for end in ends if is_live(end)] if live else ends
 
+    def restated(self) -> Json:
+        """An update that changes nothing. Atlas wants every mandatory attribute, and a composition's parent is one."""
+        attributes = {name: value for name, value in self.attributes.items() if isinstance(value, str | int | float)}
+        ends = {
+            name: {"guid": end["guid"], "relationshipType": end["relationshipType"]}
+            for name, end in (self.raw.get("relationshipAttributes") or {}).items()
+            if isinstance(end, dict) and self.related(name, live=self.active)
+        }
+        return {"typeName": self.type, "guid": self.guid, "attributes": attributes, "relationshipAttributes": ends}
+
     def children(self, link: Link) -> list["Stored"]:
         """The live members under a link, each once."""
         guids = dict.fromkeys(end["guid"] for end in self.related(link.down))

@@ -100,16 +100,6 @@ def delete(client: AtlasClient, guids: Iterable[str]) -> None:
         client.write("DELETE", "v2/entity/bulk", params=[("guid", guid) for guid in run])
 
 
-def purge(client: AtlasClient, guids: Iterable[str]) -> bool:
-    """Make deleted entities vanish. False if this user may not."""
-    try:
-        for batch in batches(guids):
-            client.write("PUT", "admin/purge", batch)
-    except AtlasDenied:
-        return False
-    return True
-
-
 def unlink(client: AtlasClient, ends: Iterable[Json]) -> None:
     """Delete the relationships that lead to these ends. The entities stay, even those that were owned."""
     for end in ends:

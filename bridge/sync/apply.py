@@ -108,7 +108,7 @@ class Writer:
             self._change_marks([step for step in plan.steps if step.stored])
         except AtlasError:
             # Another writer may have deleted or renamed what the plan refers to.
-            if not (self._has_rival(opened, self._group_now(guid)) or self._free_new_names(plan)):
+            if not self._has_rival(opened, self._group_now(guid)):
                 raise
             clean = False
         return self._finish(payload, turn, opened, clean=clean)
@@ -159,14 +159,6 @@ class Writer:
                 parked.append(entity)
         if parked:
             writing.upsert(self._client, parked)
-
-    def _free_new_names(self, plan: Plan) -> bool:
-        """Returns whether a deleted entity held the name that one of these was to be renamed to."""
-        renamed = [(s.stored.type, name) for s in plan.steps if s.stored and (name := s.differing.get("qualifiedName"))]
-        held = [pair for pair in renamed if names.is_blocked(self._client, *pair)]
-        for type_name, name in held:
-            names.free(self._client, type_name, name)
-        return bool(held)
 
     def _upsert(self, payload: Payload, parent: str | None) -> bool:
         """Returns whether every new member was really created, and so took its inline tags."""

@@ -6,10 +6,11 @@ from threading import Barrier, BrokenBarrierError, Event
 
 import pytest
 
+from bridge.atlas.names import parked
 from bridge.model import Column
-from bridge.sync import run
+from bridge.sync import Shard, run
 from tests.support.atlas import AtlasRefusal
-from tests.support.proxy import Fault
+from tests.support.proxy import Fault, Reply
 from tests.sync.builders import assert_curated, curate, table, tags
 
 USERS = table("users", "id", Column("email", "string", tags=tags(pii="email")))
@@ -100,22 +101,152 @@ def test_duplicate_databases_become_one_with_all_their_tables(catalog, atlas, pr
     assert len(atlas.related(atlas.get("hive_db", name), "tables")) == len(copies) + 1
 
 
-def link_twice(atlas, column, owner, other, live_edges):
-    """Move a column away and back, which leaves a dead edge. Threads that move it at once leave several live ones."""
+def copy_of(atlas, original, **relationships):
+    """A younger duplicate, under the name that a merge parks an entity at."""
+    attributes = {name: value for name, value in original["attributes"].items() if isinstance(value, str | int)}
+    name, label = attributes.pop("qualifiedName"), attributes.pop("name")
+    return atlas.create(original["typeName"], parked(name, "0"), relationships, short_name=label, **attributes)
+
+
+@pytest.fixture
+def twins(catalog, atlas, entity):
+    """The column `email`, and a copy of it that has its cloud tag too."""
+    catalog.put("shop", USERS)
+    catalog.sync()
+    email = entity("shop.users.email")
+    copy = copy_of(atlas, email, table={"guid": entity("shop.users")["guid"], "relationshipType": "hive_table_columns"})
+    atlas.add_classification(copy, "tag_pii", {"value": "email"})
+    return email, copy
+
+
+def test_the_oldest_column_is_kept_whichever_a_rival_has_parked(catalog, atlas, entity, twins):
+    email, copy = twins
+    curate(atlas, copy)
+    shard = next(Shard(number, 7) for number in range(1, 8) if Shard(number, 7).takes("shop"))
+    assert not shard.takes("")  # The one that takes what belongs to no database.
+
+    catalog.sync(backfill=True, shard=shard)
+
+    assert entity("shop.users.email")["guid"] == email["guid"]
+    assert atlas.column_names(entity("shop.users")) == ["id", "email"]
+    assert_curated(atlas, entity("shop.users.email"))
+
+
+def test_a_merge_that_fails_deletes_nothing(catalog, atlas, proxy, twins):
+    curate(atlas, twins[1])
+    proxy.hook = lambda request: Reply(400) if request.path.endswith("/labels") else None
+
+    catalog.sync(backfill=True, expect=1)
+
+    assert [atlas.by_guid(column)["status"] for column in twins] == ["ACTIVE", "ACTIVE"]
+
+
+def test_a_column_that_a_rival_parks_after_our_merge_is_not_dropped(catalog, atlas, entity, proxy, twins):
+    email, name = twins[0], catalog.name("shop.users.email")
+
+    def park_again(request):
+        if request.method != "PUT" or request.json() != name:
+            return None
+        proxy.hook, reply = None, request.forward()
+        atlas.call("PUT", f"entity/guid/{email['guid']}", parked(name, email["guid"]), name="qualifiedName")
+        return reply
+
+    proxy.hook = park_again
+    catalog.sync(backfill=True)
+
+    assert proxy.hook is None
+    assert entity("shop.users.email")["guid"] == email["guid"]
+
+
+def test_a_copy_that_is_made_during_a_merge_joins_it(catalog, atlas, entity, proxy, twins):
+    email, name = twins[0], catalog.name("shop.users.email")
+    parent = {"table": {"guid": entity("shop.users")["guid"], "relationshipType": "hive_table_columns"}}
+
+    def create_once_parked(request):
+        if request.method != "PUT" or request.json() != parked(name, email["guid"]):
+            return None
+        proxy.hook, reply = None, request.forward()
+        curate(atlas, atlas.create("hive_column", name, parent, short_name="email", type="string"))
+        return reply
+
+    proxy.hook = create_once_parked
+    catalog.sync(backfill=True)
+
+    assert entity("shop.users.email")["guid"] == email["guid"]
+    assert_curated(atlas, entity("shop.users.email"))
+
+
+def test_the_columns_that_only_a_younger_table_has_move_to_the_older(catalog, atlas, entity):
+    catalog.put("shop", table("users", "id"))
+    catalog.sync()
+    users = entity("shop.users")
+    copy = copy_of(atlas, users, db={"guid": entity("shop")["guid"]})
+    parent = {"table": {"guid": copy["guid"], "relationshipType": "hive_table_columns"}}
+    email = atlas.create("hive_column", catalog.name("shop.users.email"), parent, short_name="email", type="string")
+    link_twice(atlas, email, "table", copy, users, 2)
+    catalog.put("shop", USERS)
+
+    catalog.sync()
+
+    assert (entity("shop.users")["guid"], entity("shop.users.email")["guid"]) == (users["guid"], email["guid"])
+    assert atlas.column_names(users) == ["id", "email"]
+
+
+def test_a_cloud_tag_on_a_column_that_was_merged_away_stays_ours(catalog, atlas, entity, proxy, twins):
+    def load(*columns):
+        catalog.put("shop", table("users", "id", *columns))
+        catalog.sync()
+
+    atlas.delete(twins[1])
+    atlas.call("PUT", f"entity/guid/{twins[1]['guid']}", catalog.name("shop.users.email"), name="qualifiedName")
+    load(Column("email", "string", stable_id="2"))
+    proxy.clear()
+    catalog.sync(backfill=True)
+    assert proxy.writes == []
+    load(Column("mail", "string", stable_id="2"))
+
+    load(Column("mail", "string", stable_id="2"), Column("email", "string", stable_id="3"))
+
+    assert atlas.classifications(entity("shop.users.email")) == {}
+
+
+def link_twice(atlas, child, link, owner, other, live_edges):
+    """Move a child away and back, which leaves a dead edge. Threads that move it at once leave several live ones."""
 
     def move(to):
-        attributes = {name: column["attributes"][name] for name in ("qualifiedName", "name", "type")}
-        entity = {"typeName": "hive_column", "guid": column["guid"], "attributes": attributes}
+        attributes = {name: value for name, value in child["attributes"].items() if isinstance(value, str)}
+        entity = {"typeName": child["typeName"], "guid": child["guid"], "attributes": attributes}
         with suppress(AtlasRefusal):
-            atlas.call("POST", "entity", {"entity": entity | {"relationshipAttributes": {"table": {"guid": to}}}})
+            atlas.call("POST", "entity", {"entity": entity | {"relationshipAttributes": {link: {"guid": to}}}})
 
     for _ in range(100):
         move(other["guid"])
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(move, [owner["guid"]] * (1 if live_edges == 1 else 4)))
-        if atlas.column_names(atlas.by_guid(owner)).count(column["attributes"]["name"]) >= live_edges:
+        if times_listed(atlas, child, owner) >= live_edges:
             return
     pytest.fail("the writers never met")
+
+
+def times_listed(atlas, child, owner):
+    listed = atlas.related(atlas.by_guid(owner), {"hive_column": "columns", "hive_table": "tables"}[child["typeName"]])
+    return [each["guid"] for each in listed].count(child["guid"])
+
+
+@pytest.mark.parametrize(("path", "link"), [("shop.users.email", "table"), ("shop.users", "db")])
+def test_what_is_listed_twice_is_listed_once_again(catalog, atlas, entity, path, link):
+    catalog.put("shop", USERS)
+    catalog.put("other", USERS)
+    catalog.sync()
+    child, parent = entity(path), path.rpartition(".")[0]
+    link_twice(atlas, child, link, entity(parent), entity(parent.replace("shop", "other")), 2)
+    assert catalog.sync(backfill=True, dry_run=True).counts["duplicates_merged"] == 1
+    assert times_listed(atlas, child, entity(parent)) > 1
+
+    assert catalog.sync(backfill=True).counts["duplicates_merged"] == 1
+
+    assert times_listed(atlas, child, entity(parent)) == 1
+    assert not catalog.sync(backfill=True).changes
 
 
 @pytest.mark.parametrize("live_edges", [1, 2])
@@ -124,13 +255,13 @@ def test_a_column_that_is_linked_twice_outlives_the_drop_of_another(catalog, atl
     catalog.sync()
     users, other = (atlas.get("hive_table", catalog.name("shop", name)) for name in ("users", "other"))
     email = atlas.get("hive_column", catalog.name("shop.users.email"))
-    link_twice(atlas, email, users, other, live_edges)
+    link_twice(atlas, email, "table", users, other, live_edges)
 
     catalog.put("shop", USERS)
     catalog.sync()
 
     assert atlas.by_guid(email)["status"] == "ACTIVE"
-    assert set(atlas.column_names(atlas.by_guid(users))) == {"id", "email"}
+    assert atlas.column_names(atlas.by_guid(users)) == ["id", "email"]
     assert atlas.classifications(atlas.by_guid(email)).keys() == {"tag_pii"}
 
     catalog.put("shop", table("users", "id"))

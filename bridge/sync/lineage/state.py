@@ -4,7 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable
 
-from bridge.atlas import writing
+from bridge.atlas import processes
 from bridge.atlas.claims import token
 from bridge.atlas.process_records import Record, Records
 from bridge.model import Query, Scope
@@ -51,7 +51,7 @@ class State:
                 self.run.warn(scope, cause + last)
 
     def purge(self, scope: Scope, guids: Iterable[str]) -> None:
-        if self._may_purge and not writing.purge(self.run.client, guids):
+        if self._may_purge and not processes.purge(self.run.client, guids):
             with self.lock:
                 if self._may_purge:
                     self.run.warn(
