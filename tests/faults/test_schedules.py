@@ -1,9 +1,11 @@
 """Seeded schedules of changes and faults. FAULT_SEEDS chooses them: see docs/faults.md."""
 
 import os
+from itertools import chain
 
 import pytest
 
+from bridge.atlas.writing import batches
 from tests.faults.injection import KINDS, kind_of
 from tests.faults.schedule import Schedule
 from tests.support.content import content
@@ -28,6 +30,11 @@ def test_one_more_run_repairs_everything(seed, rig, namespace, request, monkeypa
         # Tiny tables then take the path of wide ones, at a fraction of the cost.
         monkeypatch.setattr("bridge.atlas.writing.NEW_ENTITIES_PER_REQUEST", 1)
         schedule.note("every table counts as wide")
+    elif seed % 3 == 0:
+        # And that of a large database, whose first request leaves the columns of some tables to idle writers.
+        monkeypatch.setattr("bridge.sync.creating.SHARED_FROM", 1)
+        monkeypatch.setattr("bridge.sync.creating.batches", lambda *arguments: chain([[]], batches(*arguments)))
+        schedule.note("new tables are shared among the writers")
     try:
         schedule.play(kind)
     finally:
