@@ -1,19 +1,20 @@
 """Merges entities that racing writers created under one qualified name.
 
-Deleting one of two duplicates makes the other unreachable by name. So the survivor is parked under another name, the
-rest are deleted, and it takes its name back. A merge that was killed is recognised by the parked name and finished.
+Deleting one of two duplicates makes the other unreachable by name. So all are parked under other names, the survivor
+takes the name back, and only then are the rest deleted. A merge that was killed is recognised by a parked name.
 Writers that merge at once must keep the same entity, so they choose by what never changes.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import partial, reduce
+from dataclasses import replace
+from functools import reduce
 
 from bridge.atlas import claims, glossary, writing
 from bridge.atlas.claims import Claim
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.marks import assignments, heirloom
-from bridge.atlas.names import parked, rename, true_name
+from bridge.atlas.names import is_parked, park, rename, true_name
 from bridge.atlas.reading import Depth, by_guid, complete_members
 from bridge.atlas.stored import Json, Stored, Summary, pointer
 from bridge.model import Link
@@ -29,8 +30,8 @@ def find_duplicates(entities: Iterable[Summary]) -> list[list[Summary]]:
             groups[true_name(entity.qualified_name)][entity.guid] = entity
     return [
         list(group.values())
-        for name, group in groups.items()
-        if len(group) > 1 or any(entity.qualified_name != name for entity in group.values())
+        for group in groups.values()
+        if len(group) > 1 or any(is_parked(entity.qualified_name) for entity in group.values())
     ]
 
 
@@ -46,6 +47,10 @@ def spare_links(parent: Stored, links: Iterable[Link]) -> dict[str, list[Json]]:
     return dict(spare)
 
 
+def oldest_first(entities: Iterable[Stored]) -> list[Stored]:
+    return sorted(entities, key=lambda entity: (entity.created, entity.guid))
+
+
 def merge(
     client: AtlasClient, guids: Sequence[str], members: Sequence[Link] = (), children: Link | None = None
 ) -> str | None:
@@ -57,27 +62,22 @@ def merge(
     if not entities:
         return None
     complete_members(client, entities, members)
-    survivor, *losers = sorted(entities, key=lambda entity: (entity.created, entity.guid))
+    survivor, *losers = oldest_first(entities)
     _unite_claims(client, survivor, losers)
     for group in find_duplicates(m.summary for e in entities for link in members for m in e.children(link)):
         merge(client, [member.guid for member in group])
     for loser in losers:
         take_over(client, survivor.guid, loser)
-        for link in (*members, children) if children else members:
-            _adopt(client, survivor.guid, loser, link)
-    if newcomer := _replace(client, survivor, losers):
+    for entity in (*losers, survivor):
+        park(client, entity)
+    if newcomer := rename(client, survivor.type, survivor.guid, true_name(survivor.qualified_name)):
+        claims.check_ownership(newcomer.group, survivor.group.get("catalog") or newcomer.group.get("catalog", ""))
         return merge(client, [*guids, newcomer.guid], members, children)
-    return survivor.guid
-
-
-def _replace(client: AtlasClient, survivor: Stored, losers: Sequence[Stored]) -> Stored | None:
-    """Delete the losers and give the survivor their name. Returns the entity that has taken it meanwhile, if any."""
-    name = true_name(survivor.qualified_name)
-    park = partial(writing.set_attribute, client, survivor.guid, "qualifiedName", parked(name, survivor.guid))
-    park()
+    for link in filter(None, (*members, children)):
+        for loser in losers:
+            _adopt(client, survivor.guid, loser.guid, link)
     writing.delete(client, (loser.guid for loser in losers))
-    park()  # A rival may have given it its name back before our delete.
-    return rename(client, survivor.type, survivor.guid, name)
+    return survivor.guid
 
 
 def _unite_claims(client: AtlasClient, survivor: Stored, losers: Sequence[Stored]) -> None:
@@ -85,9 +85,16 @@ def _unite_claims(client: AtlasClient, survivor: Stored, losers: Sequence[Stored
     values = {name: value for entity in (*losers, survivor) for name, value in entity.group.items()}
     for reader in claims.readers_in(values):
         held = (claims.claim_of(entity.group, reader) or Claim() for entity in (*losers, survivor))
-        values[reader] = reduce(Claim.uniting, held, Claim.decode(values[reader])).encode()
+        values[reader] = reduce(_united, held, Claim.decode(values[reader])).encode()
     if values:
         writing.set_group(client, survivor.guid, values)
+
+
+def _united(kept: Claim, other: Claim) -> Claim:
+    """The columns that only the other has bring their stable ids."""
+    known = set(kept.ids.values())
+    ids = {key: each for key, each in other.ids.items() if each not in known and other.incarnation == kept.incarnation}
+    return replace(kept.uniting(other), ids={**ids, **kept.ids})
 
 
 def take_over(client: AtlasClient, guid: str, loser: Stored, ours: Collection[str] = ()) -> None:
@@ -115,13 +122,17 @@ def take_over(client: AtlasClient, guid: str, loser: Stored, ours: Collection[st
             client.write("POST", "v2/relationship", edge)
 
 
-def _adopt(client: AtlasClient, guid: str, loser: Stored, link: Link) -> None:
-    for child in by_guid(client, (end["guid"] for end in loser.related(link.down))):
-        if child.active:
+def _adopt(client: AtlasClient, guid: str, loser: str, link: Link) -> None:
+    moved: set[str] = set()
+    while ends := [end for entity in by_guid(client, [loser], Depth.LINKS) for end in entity.related(link.down)]:
+        # A move ends only one relationship, and a child that is linked to the loser twice would go with it.
+        writing.unlink(client, (end for end in ends if end["guid"] in moved))
+        waiting = {end["guid"] for end in ends} - moved
+        for child in by_guid(client, sorted(waiting)):
             _update(client, child, relationshipAttributes={link.up: pointer(guid, link)})
-    # A move ends one relationship, and a child that racing writers linked to the loser twice would go with it.
-    for moved_from in by_guid(client, [loser.guid], Depth.LINKS):
-        writing.unlink(client, moved_from.related(link.down))
+        if not waiting:
+            return
+        moved |= waiting
 
 
 def _update(client: AtlasClient, entity: Stored, **fields: object) -> None:

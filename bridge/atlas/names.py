@@ -1,7 +1,7 @@
 """Gives an entity its qualified name, even one that a deleted entity still holds.
 
 If an entity is renamed just as it is deleted, Atlas goes on finding it by that name. A create then only updates the
-deleted entity, and a rename is refused. Purging it would make every read of the name fail for good.
+deleted entity, and a rename is refused. A purge is no cure: every read of the name may then fail for good.
 """
 
 import re
@@ -17,12 +17,20 @@ _PARKING = re.compile(r"~merging[0-9a-f]*$")
 
 
 def parked(name: str, guid: str) -> str:
-    """For an entity that is about to take this name. The guid keeps two parked entities apart."""
+    """For an entity that is about to take this name, or has given it up. The guid keeps parked entities apart."""
     return f"{name}~merging{guid[:8]}"
 
 
 def true_name(qualified_name: str) -> str:
     return _PARKING.sub("", qualified_name)
+
+
+def is_parked(qualified_name: str) -> bool:
+    return true_name(qualified_name) != qualified_name
+
+
+def park(client: AtlasClient, entity: Stored) -> None:
+    writing.set_attribute(client, entity.guid, "qualifiedName", parked(true_name(entity.qualified_name), entity.guid))
 
 
 def rename(client: AtlasClient, type_name: str, guid: str, name: str) -> Stored | None:
@@ -38,21 +46,21 @@ def rename(client: AtlasClient, type_name: str, guid: str, name: str) -> Stored 
     return None
 
 
-def upsert(client: AtlasClient, entities: Sequence[Json]) -> writing.Upserted:
-    """`writing.upsert`, where placeholders stand for new entities. If all goes well it is still one request."""
+def upsert(client: AtlasClient, entities: Sequence[Json], new: Iterable[Json]) -> writing.Upserted:
+    """`writing.upsert`, which sees to it that the `new` ones end up live. If all goes well it is one request."""
     result = _upsert_renaming(client, entities)
-    new = {entity["guid"]: entity for entity in entities if writing.is_placeholder(entity["guid"])}
-    met = {guid: new[each] for each, guid in result.guids.items() if each in new and guid not in result.created}
-    deleted = [met[found.guid] for found in by_guid(client, met) if not found.active]
-    blocked = {met[each.guid]["guid"]: each.guid for each in _deleted_holders(client, deleted) if each.guid in met}
+    met = {guid: entity for entity in new if (guid := result.guids[entity["guid"]]) not in result.created}
+    blocked = {met[each.guid]["guid"]: each for each in _deleted_holders(client, met.values()) if each.guid in met}
     if not blocked:
         return result
     # Only a rename can take such a name, so these are created under another.
-    aside = [_named(e, parked(_name(e), blocked[e["guid"]])) if e["guid"] in blocked else e for e in entities]
+    aside = [_named(e, parked(_name(e), blocked[e["guid"]].guid)) if e["guid"] in blocked else e for e in entities]
     second = writing.upsert(client, aside)
-    for each in blocked:
-        rename(client, new[each]["typeName"], second.guids[each], _name(new[each]))
-    return writing.Upserted(second.guids, {*result.created, *second.created})
+    created = {*result.created, *second.created}
+    for placeholder, holder in blocked.items():
+        if rename(client, holder.type, second.guids[placeholder], _name(met[holder.guid])):
+            created.discard(second.guids[placeholder])  # Another writer was faster.
+    return writing.Upserted(second.guids, created)
 
 
 def _upsert_renaming(client: AtlasClient, entities: Sequence[Json]) -> writing.Upserted:
@@ -66,7 +74,7 @@ def _upsert_renaming(client: AtlasClient, entities: Sequence[Json]) -> writing.U
 
 
 def _upsert_past(client: AtlasClient, deleted: Iterable[Stored], entities: Sequence[Json]) -> writing.Upserted:
-    """Atlas checks its index of names against an entity that the same transaction has updated, and so lets go of it."""
+    """Lets the entities take the names of the deleted: Atlas doubts its index for those that a transaction updates."""
     # The status keeps Atlas from skipping an update that changes nothing.
     return writing.upsert(client, [*(entity.restated() | {"status": "DELETED"} for entity in deleted), *entities])
 

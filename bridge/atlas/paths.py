@@ -84,7 +84,8 @@ class Paths:
             guids.update(self.find(chain))
             for batch in batches(sorted(chain - guids.keys())):  # Sorted, a parent comes before its children.
                 guids.update({location: placeholder() for location in batch})
-                assigned = names.upsert(self._client, [self._entity(location, guids) for location in batch]).guids
+                entities = [self._entity(location, guids) for location in batch]
+                assigned = names.upsert(self._client, entities, new=entities).guids
                 guids.update({location: assigned[guids[location]] for location in batch})
         return guids
 

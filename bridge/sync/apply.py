@@ -67,14 +67,16 @@ class Writer:
     def create(self, creations: Sequence[Creation]) -> list[Callable[[], Written]]:
         """Sends one request, and returns what completes each asset. Any thread may call that."""
         turn, entities = claims.new_turn(), []
-        begun = []
+        heads, begun = [], []
         for plan, parent, whole in creations:
             payload = self._payload(plan)
             head = self._claimed(payload.head(parent, listing_columns=False), plan, turn, sealed=whole)
+            heads.append(head)
             entities += [head, *map(payload.member, plan.steps[1:] if whole else ())]
             completion = self._checked if whole else partial(self._filled, opened=head["businessAttributes"][GROUP])
             begun.append((payload, completion))
-        result = names.upsert(self._client, entities)
+        # A member that is not created makes its table contended, and is then added with no fingerprint in place.
+        result = names.upsert(self._client, entities, new=heads)
         for payload, _ in begun:
             payload.learn(result.guids)
         return [partial(completion, payload, result.created, turn) for payload, completion in begun]
@@ -186,7 +188,8 @@ class Writer:
         return all(sent)
 
     def _send(self, payload: Payload, entities: list[Json], steps: list[Step]) -> bool:
-        result = names.upsert(self._client, entities)
+        new = [entity for entity in entities if writing.is_placeholder(entity["guid"])]
+        result = names.upsert(self._client, entities, new)
         payload.learn(result.guids)
         return all(step.stored or payload.guids[step.node.key] in result.created for step in steps)
 

@@ -7,7 +7,7 @@ from bridge.atlas.claims import DELETED, Applied, Claim
 from bridge.atlas.mapping import Asset, member_key
 from bridge.atlas.stored import Stored
 from bridge.model import Naming
-from bridge.sync.matching import Member, Pairing, last_deleted
+from bridge.sync.matching import Member, Pairing
 
 
 def with_records(claim: Claim, head: Stored, members: Iterable[Member], records: Mapping[str, Applied]) -> Claim:
@@ -24,11 +24,6 @@ def records_of_absent(claim: Claim, pairing: Pairing) -> dict[str, Applied]:
     """All but the renamed. A dropped column's record later tells our marks on it from people's, should it come back."""
     moved = {member.key for key, member in pairing.same.items() if member.key != key}
     records = {key: applied for key, applied in claim.applied.items() if key not in moved}
-    # The record under a key goes on changing with the live member, so it cannot stand for a deleted one as well.
-    live = {member.key for member in pairing.members if member.live}
-    for key, member in last_deleted(pairing.members).items():
-        if key in live:
-            records[DELETED + member.stored.guid] = claim.record_of(key, member.stored, leaving=True)
     for key, (last, *_) in pairing.displaced.items():
         records[DELETED + last.stored.guid] = claim.record_of(key, last.stored, leaving=True)
     return records
@@ -70,5 +65,4 @@ def following_renames(claim: Claim, pairing: Pairing) -> Claim:
 
 
 def non_empty(records: Mapping[str, Applied]) -> dict[str, Applied]:
-    """A deleted member's stays even if empty, or the record under its key would count for it."""
-    return {key: record for key, record in records.items() if record != Applied() or key.startswith(DELETED)}
+    return {key: record for key, record in records.items() if record != Applied()}

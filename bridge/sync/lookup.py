@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from bridge.atlas import claims
 from bridge.atlas.errors import AtlasDenied, AtlasError
 from bridge.atlas.mapping import Asset
+from bridge.atlas.names import true_name
 from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, marked_with, reread, scan, search_any
 from bridge.atlas.stored import GROUP, Json, Stored, Summary, is_live
 from bridge.atlas.writing import read_apart
@@ -55,7 +56,7 @@ class Lookup:
         self._shape = shape
         self._identity = identity
         self._member_links = shape.member_links
-        self._merger = Merger(run, source, shape, identity)
+        self.merger = Merger(run, source, shape, identity)
         self._deleted_databases: dict[str, list[Json]] = {}  # Headers by qualified name, the latest first.
         self._knows_all_databases = False
 
@@ -64,14 +65,14 @@ class Lookup:
         run, shape = self._run, self._shape
         key = claims.token(self._identity, self._source.naming.suffix)
         if shape.root:
-            self._merger.merged(self._marked(shape.root.type, "catalog_key", [key]), children=shape.database.link)
+            self.merger.merged(self._marked(shape.root.type, "catalog_key", [key]), children=shape.database.link)
         if not run.types.can_search(shape.database.type):
             return []
         guids, self._deleted_databases = self._search_databases("catalog_key", key)
         self._knows_all_databases = True
         found = scan_databases(run, self._source, shape) if run.options.backfill else by_guid(run.client, guids)
         ours = [entity.summary for entity in found if entity.active and entity.group.get("catalog_key") == key]
-        return self._merger.merged(ours, children=shape.table.link)
+        return self.merger.merged(ours, children=shape.table.link)
 
     def _search_databases(self, attribute: str, key: str) -> tuple[list[str], dict[str, list[Json]]]:
         """The guids of the live, and the headers of the deleted."""
@@ -85,7 +86,7 @@ class Lookup:
             if header["status"] == "ACTIVE":
                 live.append(header["guid"])
             else:
-                deleted.setdefault(header["attributes"]["qualifiedName"], []).append(header)
+                deleted.setdefault(true_name(header["attributes"]["qualifiedName"]), []).append(header)
         return live, deleted
 
     def _namesakes(self, name: str) -> list[str]:
@@ -130,9 +131,9 @@ class Lookup:
             lambda guids: read.extend([table.summary for table in by_guid(self._run.client, guids)]),
             lambda bad, error: index.unreadable.update({labels[bad]: str(error)}),
         )
-        tables = self._merger.merged([table for table in read if table.guid in attached], self._member_links)
+        tables = self.merger.merged([table for table in read if table.guid in attached], self._member_links)
         if guid in containers:
-            self._merger.list_once(containers[guid], self._shape.table.link, tables)
+            self.merger.unlink_spare(containers[guid], self._shape.table.link, tables)
         index.live = {table.qualified_name: table for table in tables}
         # A deleted database also goes on listing the tables that moved out of it.
         strays = (table for table in read if table.guid not in attached and self._place(table)[0] == database)
@@ -144,7 +145,7 @@ class Lookup:
         shape, key = self._shape, claims.token(self._identity, bucket)
         types = [level.type for level in (shape.table, shape.file) if level]
         found = [entity for type_name in types for entity in self._marked(type_name, "container_key", [key])]
-        merged = self._merger.merged(found, children=shape.table.link)
+        merged = self.merger.merged(found, children=shape.table.link)
         return Index({entity.qualified_name: entity for entity in merged})
 
     def _table_ends(self, database: Stored) -> list[Json]:
@@ -175,7 +176,6 @@ class Lookup:
             found |= self._earlier(absent, index, depth)
         if depth is Depth.WHOLE:
             complete_members(self._run.client, list(found.values()), self._member_links)
-            found = {name: self._merger.with_single_members(entity) for name, entity in found.items()}
             if not (self._shape.annotates or self._run.options.dry_run or index.is_new_to_us):
                 found |= self._adopted(found, assets, index)
             self._add_left_behind(found, assets)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bridge.atlas.claims import Claim
 from bridge.atlas.mapping import Asset, Node, member_key
+from bridge.atlas.names import is_parked, true_name
 from bridge.atlas.stored import Stored, is_live
 from bridge.model import Level, Naming, Shape
 
@@ -39,15 +40,16 @@ class Pairing:
 
 
 def members_of(table: Stored, shape: Shape, naming: Naming, claim: Claim) -> list[Member]:
-    """The live first, then the latest."""
+    """The live first, then the latest. A duplicate that was merged away is nobody's predecessor."""
     keys = {**claim.left_behind, **claim.pinned, **claim.renaming}
+    name = true_name(table.qualified_name)
     found: dict[str, Member] = {}
     for level in shape.members:
         for end in table.related(level.link.down, live=False) if level.link else ():
             stored = table.members.get(end["guid"])
             live = is_live(end) and table.active
-            if stored and (live or stored.guid not in found):
-                key = keys.get(stored.guid) or member_key(naming, table.qualified_name, stored.qualified_name)
+            if stored and not is_parked(stored.qualified_name) and (live or stored.guid not in found):
+                key = keys.get(stored.guid) or member_key(naming, name, stored.qualified_name)
                 twin = found.get(stored.guid)
                 misfiled = bool(twin and twin.live and (twin.misfiled or twin.level.link != level.link))
                 found[stored.guid] = Member(key, level, stored, live, misfiled, listed=table.active)

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from bridge.atlas import claims, writing
-from bridge.atlas.duplicates import find_duplicates, merge, spare_links
+from bridge.atlas.claims import Claim
+from bridge.atlas.duplicates import find_duplicates, merge, oldest_first, spare_links
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.reading import by_guid, reread
+from bridge.atlas.names import parked
+from bridge.atlas.reading import Depth, by_guid, complete_members, reread
 from bridge.atlas.stored import Json, Stored, Summary
 from bridge.model import Link, Scope, Shape
 from bridge.sources.base import Source
 from bridge.sync.context import Run
+from bridge.sync.matching import Member, members_of
 from bridge.sync.report import Change
 
 MOST_MERGES = 5  # Of one table's members in a row, while other writers merge them too.
@@ -35,8 +38,8 @@ class Merger:
                     self._merge(scope, group, members, children)
         return [entity.summary for entity in by_guid(self._run.client, (e.guid for e in entities)) if entity.active]
 
-    def list_once(self, database: Stored, link: Link, tables: Sequence[Summary]) -> None:
-        """Those of the tables that the database lists twice."""
+    def unlink_spare(self, database: Stored, link: Link, tables: Sequence[Summary]) -> None:
+        """Make the database list each of these tables once."""
         spare = {} if self._shape.annotates else spare_links(database, [link])
         for table in tables:
             if table.guid in spare and claims.is_ours(table.group, self._identity):
@@ -44,9 +47,10 @@ class Merger:
                     self._unlink(scope, table, spare[table.guid])
 
     def with_single_members(self, table: Stored) -> Stored:
-        """Raises rather than return duplicates, since a plan would delete them, or the one that a rival keeps."""
-        if self._shape.annotates or not table.active or table.group.get("catalog", self._identity) != self._identity:
+        """The table once its duplicate members are merged. If that fails it raises, since a plan would delete them."""
+        if self._shape.annotates or not table.active:
             return table
+        claims.check_ownership(table.group, self._identity)
         links = self._shape.member_links
         for _ in range(MOST_MERGES):
             duplicates = find_duplicates(member.summary for link in links for member in table.children(link))
@@ -54,21 +58,50 @@ class Merger:
             if not (duplicates or spare):
                 return table
             scope = self._scope_of(table.summary)
-            for guid, ends in spare.items():
-                self._unlink(scope, table.members[guid].summary, ends)
+            for guid in spare.keys() & table.members.keys():
+                self._unlink(scope, table.members[guid].summary, spare[guid])
             for group in duplicates:
                 self._merge(scope, group)
             if self._run.options.dry_run:
                 return table
-            table = reread(self._run.client, table, links)
+            left_behind, table = table.members, reread(self._run.client, table, links)
+            table.members = left_behind | table.members
         raise AtlasError("other writers keep making duplicates of its columns")
 
     def _merge(
         self, scope: Scope, group: Sequence[Summary], members: Sequence[Link] = (), children: Link | None = None
     ) -> None:
+        guids = [entity.guid for entity in group]
         if not self._run.options.dry_run:
-            merge(self._run.client, [entity.guid for entity in group], members, children)
+            if members:
+                self._pair_renamed(guids, members)
+            merge(self._run.client, guids, members, children)
         self._run.record(Change("merge", "duplicate", scope, group[0].qualified_name))
+
+    def _pair_renamed(self, guids: Sequence[str], links: Sequence[Link]) -> None:
+        """Make duplicates of the columns that the copies of a table have under one stable id but different names."""
+        client = self._run.client
+        tables = oldest_first(table for table in by_guid(client, guids, Depth.WHOLE) if table.active)
+        complete_members(client, tables, links)
+        first: dict[tuple[str | None, str], Member] = {}
+        for table in tables:
+            claim = claims.claim_or_empty(table.group, self._source.reader)
+            for member in members_of(table, self._shape, self._source.naming, claim):
+                if member.live and member.key in claim.ids:
+                    twin = first.setdefault((claim.incarnation, claim.ids[member.key]), member)
+                    if twin.key != member.key and twin.stored.guid != member.stored.guid:
+                        self._pair(table, member, twin)
+
+    def _pair(self, table: Stored, member: Member, twin: Member) -> None:
+        """The records go first, so that the cloud tags that come along never count as people's."""
+        (table,) = by_guid(self._run.client, [table.guid])
+        values = {
+            reader: claim.uniting(Claim(applied={twin.key: claim.record_of(member.key, member.stored)})).encode()
+            for reader, claim in claims.claims_in(table.group).items()
+        }
+        writing.set_group(self._run.client, table.guid, values)
+        name = parked(twin.stored.qualified_name, member.stored.guid)
+        writing.set_attribute(self._run.client, member.stored.guid, "qualifiedName", name)
 
     def _unlink(self, scope: Scope, child: Summary, ends: Sequence[Json]) -> None:
         if not self._run.options.dry_run:

@@ -130,7 +130,7 @@ class Reconciler:
                 self.run.count("awaiting_their_source", any(node.marks for node in asset.nodes))
                 continue
             with self.run.costing(self._scope_of(asset)):
-                plans.append(self._plan(asset, before))
+                plans.append(self._plan(asset, before and self.lookup.merger.with_single_members(before)))
         return self._with_definitions(plans)
 
     def _plan(self, asset: Asset, before: Stored | None) -> Plan:

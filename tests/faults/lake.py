@@ -45,6 +45,7 @@ class Lake:
         self.is_wide = wide
         self.tables = {}
         self.story = []
+        self.growth = 0  # Tables that every change adds.
         self._changes = [self.add_table, self._drop_table, self._rebuild, self._describe, self._retag, self._retag]
         self._changes += [self._add_column, self._drop_column, self._rename_column, self._toggle_key] * 2
         self._changes += [self.add_table, self._retype, self._swap_names, self._tag_table]
@@ -53,6 +54,8 @@ class Lake:
 
     def change(self, most=3):
         """Returns the state afterwards."""
+        for _ in range(self.growth):
+            self.story.append(f"add_table {self.add_table()}")
         for _ in range(self._random.randint(1, most)):
             if not self.tables:
                 self.add_table()

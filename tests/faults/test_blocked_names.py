@@ -93,3 +93,14 @@ def test_a_new_table_takes_its_name(load, block, catalog, atlas, entity):
     assert entity("shop.users")["status"] == "ACTIVE"
     assert atlas.column_names(entity("shop.users")) == ["id", "email"]
     assert atlas.classifications(entity("shop.users.email")) == {"tag_pii": {"value": "email"}}
+
+
+def test_a_new_table_is_not_taken_as_complete_without_its_column(load, die, block_column, atlas, entity):
+    load(with_columns(ID))
+    block_column("email")
+    load(None)
+    die(USERS, lambda request: b"~merging" in request.body)
+
+    load(USERS)
+
+    assert atlas.column_names(entity("shop.users")) == ["id", "email"]

@@ -1,11 +1,9 @@
 """Seeded schedules of changes and faults. FAULT_SEEDS chooses them: see docs/faults.md."""
 
 import os
-from itertools import chain
 
 import pytest
 
-from bridge.atlas.writing import batches
 from tests.faults.injection import KINDS, kind_of
 from tests.faults.schedule import Schedule
 from tests.support.content import content
@@ -31,9 +29,10 @@ def test_one_more_run_repairs_everything(seed, rig, namespace, request, monkeypa
         monkeypatch.setattr("bridge.atlas.writing.NEW_ENTITIES_PER_REQUEST", 1)
         schedule.note("every table counts as wide")
     elif seed % 3 == 0:
-        # And that of a large database, whose first request leaves the columns of some tables to idle writers.
+        # A few new tables then take the path of many, where idle writers add the columns of some.
         monkeypatch.setattr("bridge.sync.creating.SHARED_FROM", 1)
-        monkeypatch.setattr("bridge.sync.creating.batches", lambda *arguments: chain([[]], batches(*arguments)))
+        monkeypatch.setattr("bridge.sync.creating.batches", lambda plans, _: ([plan] for plan in plans))
+        schedule.lake.growth = 2
         schedule.note("new tables are shared among the writers")
     try:
         schedule.play(kind)

@@ -2,18 +2,22 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import repeat
 from threading import Barrier, BrokenBarrierError, Event
 
 import pytest
 
 from bridge.atlas.names import parked
-from bridge.model import Column
+from bridge.atlas.stored import GROUP
+from bridge.model import Column, Scope
 from bridge.sync import Shard, run
-from tests.support.atlas import AtlasRefusal
+from tests.support.atlas import AtlasRefusal, qualified_name
+from tests.support.memory import MemoryCatalog
 from tests.support.proxy import Fault, Reply
 from tests.sync.builders import assert_curated, curate, table, tags
 
 USERS = table("users", "id", Column("email", "string", tags=tags(pii="email")))
+BY_NAME = Scope("mem", "shop", "users", exact=True)
 
 
 def released_together(name):
@@ -192,22 +196,157 @@ def test_the_columns_that_only_a_younger_table_has_move_to_the_older(catalog, at
     assert atlas.column_names(users) == ["id", "email"]
 
 
-def test_a_cloud_tag_on_a_column_that_was_merged_away_stays_ours(catalog, atlas, entity, proxy, twins):
-    def load(*columns):
+def name_alike(atlas, entities, name):
+    """Atlas lets entities take one name if their requests overlap."""
+
+    def rename(entity, name):
+        with suppress(AtlasRefusal):
+            atlas.call("PUT", f"entity/guid/{entity['guid']}", name, name="qualifiedName")
+
+    for _ in range(300):
+        for entity in entities:
+            rename(entity, entity["guid"])
+        with ThreadPoolExecutor(len(entities)) as pool:
+            list(pool.map(rename, entities, repeat(name)))
+        if {qualified_name(atlas.by_guid(entity)) for entity in entities} == {name}:
+            return
+    pytest.fail("the writers never met")
+
+
+def test_a_column_that_was_merged_away_hands_nothing_on(catalog, atlas, proxy, twins):
+    def load(*columns, **options):
+        catalog.put("shop", table("users", "id", *columns))
+        catalog.sync(**options)
+
+    name, untagged = qualified_name(twins[0]), Column("email", "string", stable_id="2")
+    name_alike(atlas, twins, name)
+    load(untagged)
+    proxy.clear()
+    load(untagged, backfill=True)
+    assert proxy.writes == []
+    load(untagged._replace(name="mail"))
+
+    load(untagged._replace(name="mail"), untagged._replace(stable_id="new"))
+
+    assert atlas.classifications(atlas.get("hive_column", name)) == {}
+
+
+def test_a_name_that_has_changed_hands_twice_gives_a_backfill_nothing_to_do(catalog, proxy):
+    for columns in ((), USERS.columns[1:], (), ("email",), (), ("email",)):
         catalog.put("shop", table("users", "id", *columns))
         catalog.sync()
-
-    atlas.delete(twins[1])
-    atlas.call("PUT", f"entity/guid/{twins[1]['guid']}", catalog.name("shop.users.email"), name="qualifiedName")
-    load(Column("email", "string", stable_id="2"))
     proxy.clear()
+
     catalog.sync(backfill=True)
+
     assert proxy.writes == []
-    load(Column("mail", "string", stable_id="2"))
 
-    load(Column("mail", "string", stable_id="2"), Column("email", "string", stable_id="3"))
 
-    assert atlas.classifications(entity("shop.users.email")) == {}
+def test_a_refused_merge_costs_only_its_table(catalog, atlas, entity, proxy, twins):
+    atlas.add_label(twins[1], "gold")
+    catalog.put("shop", USERS._replace(name="later"))
+    proxy.hook = lambda request: Reply(400) if request.path.endswith("/labels") else None
+
+    report = catalog.sync(backfill=True, expect=1)
+
+    assert [str(failure.scope) for failure in report.failures] == ["mem/shop/users"]
+    assert sum(request.path.endswith("/labels") for request in proxy.writes) == 1
+    assert "tag_pii" in atlas.classifications(entity("shop.later.email"))
+
+
+def test_another_catalogs_table_that_took_a_parked_name_stays(catalog, atlas, entity):
+    catalog.put("shop", USERS)
+    catalog.put("other")
+    catalog.sync()
+    users, name = entity("shop.users"), catalog.name("shop.users")
+    atlas.set_attribute(users, "qualifiedName", parked(name, users["guid"]))
+    theirs = atlas.create("hive_table", name, {"db": {"guid": entity("other")["guid"]}})
+    atlas.call("POST", f"entity/guid/{theirs['guid']}/businessmetadata", {GROUP: {"catalog": "theirs"}}, status=204)
+
+    report = catalog.sync(expect=1)
+
+    assert "belongs to the catalog theirs" in report.failures[0].cause
+    assert atlas.by_guid(theirs)["status"] == "ACTIVE"
+
+
+@pytest.fixture
+def twin_tables(catalog, atlas, entity):
+    """Syncs two versions of `users` into two tables, of which the younger has the name. Returns the older entities."""
+
+    def twin_tables(older, younger):
+        catalog.put("shop", older)
+        catalog.sync()
+        users = entity("shop.users")
+        entities = [users, *atlas.columns(users)]
+        for each in entities:
+            atlas.set_attribute(each, "qualifiedName", "hidden" + qualified_name(each))
+        catalog.put("shop", younger)
+        catalog.sync(BY_NAME)
+        for each in entities:
+            is_taken = atlas.get(each["typeName"], name := qualified_name(each))
+            atlas.set_attribute(each, "qualifiedName", parked(name, each["guid"]) if is_taken else name)
+        return entities
+
+    return twin_tables
+
+
+@pytest.mark.parametrize("moment", ["parking", "moving", "deleting"])
+def test_a_run_by_name_in_the_middle_of_a_merge_costs_no_column(
+    catalog, atlas, atlas_settings, entity, proxy, twin_tables, moment
+):
+    wider = table("users", *USERS.columns, "phone")
+    users, *columns = twin_tables(USERS, wider)
+    younger, phone = entity("shop.users")["guid"], entity("shop.users.phone")
+    rival = MemoryCatalog(atlas_settings, catalog.namespace)
+    rival.put("shop", wider)
+
+    def meanwhile(request):
+        moments = {
+            "parking": request.method == "PUT" and users["guid"] in request.path,
+            "moving": request.path.endswith("entity/bulk") and phone["guid"].encode() in request.body,
+            "deleting": request.method == "DELETE" and younger in request.target,
+        }
+        if moments[moment]:
+            proxy.hook = None
+            rival.sync(BY_NAME)
+
+    proxy.hook = meanwhile
+    catalog.sync()
+
+    assert proxy.hook is None
+    assert atlas.names("hive_table", catalog.namespace) == [catalog.name("shop.users")]
+    assert [each["guid"] for each in atlas.columns(users)] == [each["guid"] for each in (*columns, phone)]
+
+
+def test_a_column_that_only_the_younger_table_has_renamed_keeps_what_people_added(catalog, atlas, entity, twin_tables):
+    email, phone = Column("email", "string", stable_id="2"), Column("phone", "string", stable_id="3")
+    twin_tables(table("users", email), table("users", email._replace(name="mail", tags=tags(pii="email")), phone))
+    curate(atlas, entity("shop.users.mail"))
+    curate(atlas, entity("shop.users.phone"))
+    catalog.put("shop", table("users", email._replace(name="mail"), phone._replace(name="mobile")))
+
+    catalog.sync()
+
+    assert atlas.column_names(entity("shop.users")) == ["mail", "mobile"]
+    assert_curated(atlas, entity("shop.users.mail"))
+    assert_curated(atlas, entity("shop.users.mobile"))
+    assert "tag_pii" not in atlas.classifications(entity("shop.users.mail"))
+
+
+def test_a_column_that_joins_a_table_as_it_is_merged_away_moves_too(catalog, atlas, entity, proxy, twin_tables):
+    twin_tables(USERS, USERS)
+    parent = {"table": {"guid": entity("shop.users")["guid"], "relationshipType": "hive_table_columns"}}
+    late = []
+
+    def add_column(request):
+        if request.is_write and not late:
+            late.append(atlas.create("hive_column", catalog.name("shop.users.late"), parent, type="string"))
+
+    catalog.put("shop", table("users", *USERS.columns, "late"))
+    proxy.hook = add_column
+    catalog.sync()
+
+    assert entity("shop.users.late")["guid"] == late[0]["guid"]
 
 
 def link_twice(atlas, child, link, owner, other, live_edges):

@@ -10,7 +10,7 @@ from bridge.atlas import writing
 from bridge.atlas.claims import token
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.duplicates import find_duplicates, merge
-from bridge.atlas.names import true_name
+from bridge.atlas.names import is_parked, true_name
 from bridge.atlas.paths import SCHEMES
 from bridge.atlas.process_records import entity_of, record_of
 from bridge.atlas.process_types import COLUMN_PROCESS, PROCESS, RECORD
@@ -97,7 +97,7 @@ class Races:
             values = header.get("attributes") or {}
             if name := values.get("qualifiedName"):
                 yield _Sighting(
-                    true_name(name), header["typeName"], header["guid"], name != true_name(name), values.get("flow")
+                    true_name(name), header["typeName"], header["guid"], is_parked(name), values.get("flow")
                 )
 
     def _merge(self, scope: Scope, name: str, type_name: str, guids: list[str]) -> None:
