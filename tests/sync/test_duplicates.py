@@ -1,50 +1,19 @@
 """Racing writers make duplicates, and the next run merges them."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from itertools import repeat
-from threading import Barrier, BrokenBarrierError, Event
-
 import pytest
 
 from bridge.atlas.names import parked
 from bridge.atlas.stored import GROUP
 from bridge.model import Column, Scope
-from bridge.sync import Shard, run
-from tests.support.atlas import AtlasRefusal, qualified_name
+from bridge.sync import Shard
+from tests.support.atlas import qualified_name
 from tests.support.memory import MemoryCatalog
 from tests.support.proxy import Fault, Reply
 from tests.sync.builders import assert_curated, curate, table, tags
+from tests.sync.racing import link_twice, name_alike, race
 
 USERS = table("users", "id", Column("email", "string", tags=tags(pii="email")))
 BY_NAME = Scope("mem", "shop", "users", exact=True)
-
-
-def released_together(name):
-    """A hook that holds the first three requests that create `name`, until all have come."""
-    met = Event()
-    barrier = Barrier(3, action=met.set)
-
-    def hold(request):
-        if request.is_write and f'"{name}"'.encode() in request.body and not met.is_set():
-            with suppress(BrokenBarrierError):
-                barrier.wait(timeout=5)
-
-    return hold
-
-
-def race(catalog, atlas, proxy, type_name, change):
-    """Let three runs meet until Atlas holds a duplicate, and return the guids of its copies."""
-    for attempt in range(40):
-        name = change(attempt)
-        proxy.hook = released_together(name)
-        with ThreadPoolExecutor(3) as pool:
-            list(pool.map(lambda config: run(config), [catalog.load_config() for _ in range(3)]))
-        proxy.hook = None
-        copies = [item["guid"] for item in atlas.active(type_name, name) if item["attributes"]["qualifiedName"] == name]
-        if len(copies) > 1:
-            return name, copies
-    raise AssertionError("forty races made no duplicate")
 
 
 @pytest.fixture
@@ -196,23 +165,6 @@ def test_the_columns_that_only_a_younger_table_has_move_to_the_older(catalog, at
     assert atlas.column_names(users) == ["id", "email"]
 
 
-def name_alike(atlas, entities, name):
-    """Atlas lets entities take one name if their requests overlap."""
-
-    def rename(entity, name):
-        with suppress(AtlasRefusal):
-            atlas.call("PUT", f"entity/guid/{entity['guid']}", name, name="qualifiedName")
-
-    for _ in range(300):
-        for entity in entities:
-            rename(entity, entity["guid"])
-        with ThreadPoolExecutor(len(entities)) as pool:
-            list(pool.map(rename, entities, repeat(name)))
-        if {qualified_name(atlas.by_guid(entity)) for entity in entities} == {name}:
-            return
-    pytest.fail("the writers never met")
-
-
 def test_a_column_that_was_merged_away_hands_nothing_on(catalog, atlas, proxy, twins):
     def load(*columns, **options):
         catalog.put("shop", table("users", "id", *columns))
@@ -347,62 +299,3 @@ def test_a_column_that_joins_a_table_as_it_is_merged_away_moves_too(catalog, atl
     catalog.sync()
 
     assert entity("shop.users.late")["guid"] == late[0]["guid"]
-
-
-def link_twice(atlas, child, link, owner, other, live_edges):
-    """Move a child away and back, which leaves a dead edge. Threads that move it at once leave several live ones."""
-
-    def move(to):
-        attributes = {name: value for name, value in child["attributes"].items() if isinstance(value, str)}
-        entity = {"typeName": child["typeName"], "guid": child["guid"], "attributes": attributes}
-        with suppress(AtlasRefusal):
-            atlas.call("POST", "entity", {"entity": entity | {"relationshipAttributes": {link: {"guid": to}}}})
-
-    for _ in range(100):
-        move(other["guid"])
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(move, [owner["guid"]] * (1 if live_edges == 1 else 4)))
-        if times_listed(atlas, child, owner) >= live_edges:
-            return
-    pytest.fail("the writers never met")
-
-
-def times_listed(atlas, child, owner):
-    listed = atlas.related(atlas.by_guid(owner), {"hive_column": "columns", "hive_table": "tables"}[child["typeName"]])
-    return [each["guid"] for each in listed].count(child["guid"])
-
-
-@pytest.mark.parametrize(("path", "link"), [("shop.users.email", "table"), ("shop.users", "db")])
-def test_what_is_listed_twice_is_listed_once_again(catalog, atlas, entity, path, link):
-    catalog.put("shop", USERS)
-    catalog.put("other", USERS)
-    catalog.sync()
-    child, parent = entity(path), path.rpartition(".")[0]
-    link_twice(atlas, child, link, entity(parent), entity(parent.replace("shop", "other")), 2)
-    assert catalog.sync(backfill=True, dry_run=True).counts["duplicates_merged"] == 1
-    assert times_listed(atlas, child, entity(parent)) > 1
-
-    assert catalog.sync(backfill=True).counts["duplicates_merged"] == 1
-
-    assert times_listed(atlas, child, entity(parent)) == 1
-    assert not catalog.sync(backfill=True).changes
-
-
-@pytest.mark.parametrize("live_edges", [1, 2])
-def test_a_column_that_is_linked_twice_outlives_the_drop_of_another(catalog, atlas, live_edges):
-    catalog.put("shop", table("users", *USERS.columns, "old"), table("other", "id"))
-    catalog.sync()
-    users, other = (atlas.get("hive_table", catalog.name("shop", name)) for name in ("users", "other"))
-    email = atlas.get("hive_column", catalog.name("shop.users.email"))
-    link_twice(atlas, email, "table", users, other, live_edges)
-
-    catalog.put("shop", USERS)
-    catalog.sync()
-
-    assert atlas.by_guid(email)["status"] == "ACTIVE"
-    assert atlas.column_names(atlas.by_guid(users)) == ["id", "email"]
-    assert atlas.classifications(atlas.by_guid(email)).keys() == {"tag_pii"}
-
-    catalog.put("shop", table("users", "id"))
-    catalog.sync()
-    assert atlas.column_names(users) == ["id"]
