@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from bridge.atlas.claims import DELETED, Applied, Claim
 from bridge.atlas.mapping import Asset, member_key
+from bridge.atlas.marks import mark_on
 from bridge.atlas.stored import Stored
 from bridge.model import Naming
-from bridge.sync.matching import Member, Pairing
+from bridge.sync.matching import Member, Pairing, last_deleted
 
 
 def with_records(claim: Claim, head: Stored, members: Iterable[Member], records: Mapping[str, Applied]) -> Claim:
@@ -26,6 +27,17 @@ def records_of_absent(claim: Claim, pairing: Pairing) -> dict[str, Applied]:
     records = {key: applied for key, applied in claim.applied.items() if key not in moved}
     for key, (last, *_) in pairing.displaced.items():
         records[DELETED + last.stored.guid] = claim.record_of(key, last.stored, leaving=True)
+    return records
+
+
+def records_of_namesakes(claim: Claim, pairing: Pairing, term_guids: Mapping[str, str]) -> dict[str, Applied]:
+    """For a deleted duplicate with our marks: the record under its key will change with the live member."""
+    live = {member.key for member in pairing.members if member.live}
+    records = {}
+    for key, member in last_deleted(pairing.members).items():
+        record = claim.record_of(key, member.stored)
+        if key in live and any(mark_on(member.stored, mark, term_guids) for mark in record.marks):
+            records[DELETED + member.stored.guid] = record
     return records
 
 

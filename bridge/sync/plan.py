@@ -261,7 +261,8 @@ class _Planner:
     def _with_claims(self, pairing: Pairing) -> Plan:
         asset, old, plan = self._asset, self._old, self._plan
         annotates = self._policy.shape.annotates
-        absent = bookkeeping.records_of_absent(old, pairing)
+        absent = bookkeeping.records_of_namesakes(old, pairing, self._policy.term_guids)
+        absent |= bookkeeping.records_of_absent(old, pairing)
         behind = {} if annotates else bookkeeping.left_behind(old, asset, pairing, self._policy.naming)
         still_behind = {guid: key for guid, key in behind.items() if key not in self._applied}
         lasting = bookkeeping.without_spent(absent, pairing, still_behind)

@@ -165,13 +165,16 @@ def test_the_columns_that_only_a_younger_table_has_move_to_the_older(catalog, at
     assert atlas.column_names(users) == ["id", "email"]
 
 
-def test_a_column_that_was_merged_away_hands_nothing_on(catalog, atlas, proxy, twins):
+@pytest.mark.parametrize("is_merged", [True, False], ids=["merged", "dropped-from-a-rivals-list"])
+def test_a_deleted_duplicate_hands_no_cloud_tag_on(catalog, atlas, proxy, twins, is_merged):
     def load(*columns, **options):
         catalog.put("shop", table("users", "id", *columns))
         catalog.sync(**options)
 
     name, untagged = qualified_name(twins[0]), Column("email", "string", stable_id="2")
     name_alike(atlas, twins, name)
+    if not is_merged:
+        atlas.delete(twins[1])
     load(untagged)
     proxy.clear()
     load(untagged, backfill=True)
