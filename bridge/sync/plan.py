@@ -216,9 +216,9 @@ class _Planner:
     def _drop(self, surplus: list[Member]) -> None:
         """A lost column grant can look like a dropped column, so one with marks of its own goes through the guard."""
         is_unedited = self._asset.revision is not None and self._asset.revision == self._old.revision
-        inherited = self._old.applied.get("", Applied()).marks
+        inherited = self._carried("", self._before) if self._before and surplus else {}
         for member in surplus:
-            marks = self._old.applied.get(member.key, Applied()).marks
+            marks = self._carried(member.key, member.stored)
             removals = [Removal(member.key, mark, origins) for mark, origins in marks.items() if mark not in inherited]
             may_be_hidden = member.label in self._policy.hidden or (is_unedited and member.key in self._old.applied)
             if not self._asset.all_columns:
@@ -231,6 +231,11 @@ class _Planner:
                 self._plan.staying.append(member)
             else:
                 self._plan.drops.append(member)
+
+    def _carried(self, key: str, entity: Stored) -> dict[str, tuple[str, ...]]:
+        """Our marks on an entity. After a clash or a killed run, its record may list more."""
+        marks = self._old.applied.get(key, Applied()).marks
+        return {mark: origins for mark, origins in marks.items() if mark_on(entity, mark, self._policy.term_guids)}
 
     def _strip(self, surplus: list[Member]) -> None:
         """An annotating source that no longer mentions a column has no marks for it."""

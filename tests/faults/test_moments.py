@@ -277,3 +277,16 @@ def test_a_column_renamed_while_it_waits_to_become_a_key_keeps_peoples_work(load
     load(with_columns(EMAIL._replace(name="id", partition_key=True)))
 
     assert atlas.labels(entity("shop.users.id")) == {"gold"}
+
+
+def test_a_tag_that_never_reached_its_table_does_not_delay_the_drop_of_a_column(load, die, atlas, entity):
+    gold = tags(tier="gold")
+    load(USERS)
+    die(
+        with_columns(ID, EMAIL._replace(tags=EMAIL.tags + gold), tags=gold),
+        lambda request: request.path.endswith("classification"),
+    )
+
+    load(with_columns(ID, revision="2"))
+
+    assert atlas.column_names(entity("shop.users")) == ["id"]
