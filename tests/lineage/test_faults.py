@@ -134,22 +134,26 @@ def test_what_racing_writers_created_twice_becomes_one(lake, atlas, proxy, twice
     assert (names.count(f"job{attempt}"), lake.sync().changes) == (1, [])
 
 
-def test_a_process_that_an_overwritten_record_named_is_removed(lake, atlas):
+@pytest.mark.parametrize("is_storage", [False, True], ids=["job", "storage"])
+def test_a_process_that_an_overwritten_record_named_is_removed(lake, atlas, proxy, is_storage):
     lake.add("a")
     lake.add("b")
-    lake.add("out")
-    lake.flows = [lake.job("job", ["a"], "out")]
+    lake.add("out", location="s3://lake/out" if is_storage else None)
+    lake.flows = [] if is_storage else [lake.job("job", ["a"], "out")]
     lake.sync()
     ends = {side: [{"guid": lake.entity(name)["guid"]}] for side, name in (("inputs", "b"), ("outputs", "out"))}
     (ours,) = lake.writers("out")
     attributes = {"qualifiedName": f"process:lost@{lake.namespace}", "name": "job", "flow": ours["attributes"]["flow"]}
     stray = {"typeName": ours["typeName"], "attributes": attributes, "relationshipAttributes": ends}
     atlas.call("POST", "entity", {"entity": {**stray, "businessAttributes": ours["businessAttributes"]}})
-    assert lake.edges("out") == {("a", "out"), ("b", "out")}
+    assert len(lake.writers("out")) == 2
 
     lake.sync()
 
-    assert lake.edges("out") == {("a", "out")}
+    assert [process["guid"] for process in lake.writers("out")] == [ours["guid"]]
+    proxy.clear()
+    lake.sync()
+    assert proxy.writes == []
 
 
 def test_the_parser_is_not_loaded_with_the_engine():

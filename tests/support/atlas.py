@@ -117,7 +117,9 @@ class Steward:
             page = self.call("POST", "search/basic", {**search, "offset": len(headers)}).get("entities", [])
             headers += page
             if len(page) < _SEARCH_PAGE:
-                return sorted((item for item in headers if qualified_name(item).endswith(suffix)), key=qualified_name)
+                # After a race the index can be out of date, but a header's status comes from the graph.
+                live = (item for item in headers if item["status"] == "ACTIVE")
+                return sorted((item for item in live if qualified_name(item).endswith(suffix)), key=qualified_name)
 
     def names(self, type_name, suffix):
         """The qualified names of `active`. A duplicate entity shows as a repeated name."""

@@ -1,12 +1,12 @@
 """Finds what racing writers leave: paths, processes and records made twice, and processes that no record names."""
 
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from bridge.atlas import writing
+from bridge.atlas import processes, writing
 from bridge.atlas.claims import token
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.duplicates import find_duplicates, merge
@@ -19,6 +19,7 @@ from bridge.atlas.stored import GROUP, Stored
 from bridge.model import Scope
 from bridge.sync.lineage.state import State
 from bridge.sync.report import Change
+from bridge.sync.streams import chunks
 
 RECENT_SECONDS = 7 * 86400  # A sync looks among the entities that are this new; a backfill among all.
 _ANY_TYPE = "Referenceable"
@@ -47,21 +48,38 @@ class Races:
     def __init__(self, state: State) -> None:
         self._state = state
         self._run = state.run
-        self.shaken: set[str] = set()  # The records whose ends were merged, to be drawn again.
+        self.shaken: set[str] = set()  # To be drawn again: their ends were merged, or they have processes to spare.
         self.processes: defaultdict[str, set[str]] = defaultdict(set)  # The names of recent processes, by record.
 
     def tidy(self, scope: Scope, namespaces: Collection[str], watched: Collection[str]) -> None:
         """Merge duplicates, and note the processes of the records that will be read next."""
         seen: set[int] = set()  # Hashes, to spare memory; a repeat is rare, and costs a second search.
         repeated = set()
+        further: Counter[str] = Counter()  # By record, how many processes it has besides its first.
         for entity in self._recent(namespaces):
             if hash(entity.identity) in seen or entity.is_parked:
                 repeated.add(entity.identity)
+            elif entity.flow and entity.type == PROCESS and entity.flow not in watched:
+                further.update([entity.flow] if hash(entity.flow) in seen else ())
+                seen.add(hash(entity.flow))
             seen.add(hash(entity.identity))
             if entity.flow and entity.flow in watched:
                 self.processes[entity.flow].add(entity.name)
-        if not repeated:
-            return
+        self.shaken.update(self._with_spare_processes(further))
+        if repeated:
+            self._merge_all(scope, namespaces, repeated)
+        for entity in self._recent(namespaces) if self.shaken else ():
+            if entity.flow and entity.flow in self.shaken:
+                self.processes[entity.flow].add(entity.name)
+
+    def _with_spare_processes(self, further: Mapping[str, int]) -> Iterator[str]:
+        """Most records that are not read anyway have one process, so only those with more are read here."""
+        for names in chunks(sorted(further)):
+            for name, record in self._state.records.named(names).items():
+                if further[name] >= sum(processes.type_of(drawn) == PROCESS for drawn in record.drawn):
+                    yield name
+
+    def _merge_all(self, scope: Scope, namespaces: Collection[str], repeated: Collection[tuple[str, str]]) -> None:
         copies = defaultdict(set)
         for entity in self._recent(namespaces):
             if entity.identity in repeated:
@@ -71,9 +89,6 @@ class Races:
             with self._run.costing(scope):
                 self._run.checkpoint()
                 self._merge(scope, name, type_name, sorted(copies[name, type_name]))
-        for entity in self._recent(namespaces) if self.shaken else ():
-            if entity.flow and entity.flow in self.shaken:
-                self.processes[entity.flow].add(entity.name)
 
     def _recent(self, namespaces: Collection[str]) -> Iterator[_Sighting]:
         if not self._run.types.can_search(_ANY_TYPE):
@@ -95,7 +110,8 @@ class Races:
         }
         for header in search(self._run.client, query):
             values = header.get("attributes") or {}
-            if name := values.get("qualifiedName"):
+            # The index can go on taking a deleted entity for a live one.
+            if (name := values.get("qualifiedName")) and header["status"] == "ACTIVE":
                 yield _Sighting(
                     true_name(name), header["typeName"], header["guid"], is_parked(name), values.get("flow")
                 )
