@@ -302,3 +302,17 @@ def test_a_column_that_joins_a_table_as_it_is_merged_away_moves_too(catalog, atl
     catalog.sync()
 
     assert entity("shop.users.late")["guid"] == late[0]["guid"]
+
+
+def test_a_column_that_returns_is_no_duplicate_to_a_second_reader(catalog, proxy):
+    second = MemoryCatalog(catalog.atlas_settings, catalog.namespace, reader="second")
+    second.put("shop", table("users", "id", "email"))
+    second.sync()
+    for columns in (("id", "email"), ("id",), ("id", "email")):
+        catalog.put("shop", table("users", *columns))
+        catalog.sync()
+    proxy.clear()
+
+    second.sync(backfill=True)
+
+    assert proxy.writes == []
