@@ -143,13 +143,16 @@ def test_a_process_that_an_overwritten_record_named_is_removed(lake, atlas, prox
     lake.sync()
     ends = {side: [{"guid": lake.entity(name)["guid"]}] for side, name in (("inputs", "b"), ("outputs", "out"))}
     (ours,) = lake.writers("out")
+    drawn = lake.edges("out") if is_storage else {("a", "out")}
     attributes = {"qualifiedName": f"process:lost@{lake.namespace}", "name": "job", "flow": ours["attributes"]["flow"]}
     stray = {"typeName": ours["typeName"], "attributes": attributes, "relationshipAttributes": ends}
     atlas.call("POST", "entity", {"entity": {**stray, "businessAttributes": ours["businessAttributes"]}})
     assert len(lake.writers("out")) == 2
+    assert lake.edges("out") == drawn | {("b", "out")}
 
     lake.sync()
 
+    assert lake.edges("out") == drawn
     assert [process["guid"] for process in lake.writers("out")] == [ours["guid"]]
     proxy.clear()
     lake.sync()
