@@ -114,7 +114,8 @@ def take_over(client: AtlasClient, guid: str, loser: Stored, ours: Collection[st
     for group, values in work.get("businessAttributes", {}).items():
         writing.set_metadata(client, guid, {group: values | survivor.business_metadata.get(group, {})})
     if properties := work.get("customAttributes"):
-        _update(client, survivor, customAttributes=properties | (survivor.raw.get("customAttributes") or {}))
+        united = properties | (survivor.raw.get("customAttributes") or {})
+        writing.upsert(client, [survivor.restated() | {"customAttributes": united}])
     for attribute, relationship in _PROCESS_EDGES.items():
         present = {end["guid"] for end in survivor.related(attribute)}
         for process in {end["guid"] for end in loser.related(attribute)} - present:
@@ -129,11 +130,7 @@ def _adopt(client: AtlasClient, guid: str, loser: str, link: Link) -> None:
         writing.unlink(client, (end for end in ends if end["guid"] in moved))
         waiting = {end["guid"] for end in ends} - moved
         for child in by_guid(client, sorted(waiting)):
-            _update(client, child, relationshipAttributes={link.up: pointer(guid, link)})
+            writing.upsert(client, [child.restated() | {"relationshipAttributes": {link.up: pointer(guid, link)}}])
         if not waiting:
             return
         moved |= waiting
-
-
-def _update(client: AtlasClient, entity: Stored, **fields: object) -> None:
-    writing.upsert(client, [entity.restated() | fields])

@@ -55,7 +55,6 @@ class Lookup:
         self._source = source
         self._shape = shape
         self._identity = identity
-        self._member_links = shape.member_links
         self.merger = Merger(run, source, shape, identity)
         self._deleted_databases: dict[str, list[Json]] = {}  # Headers by qualified name, the latest first.
         self._knows_all_databases = False
@@ -131,7 +130,7 @@ class Lookup:
             lambda guids: read.extend([table.summary for table in by_guid(self._run.client, guids)]),
             lambda bad, error: index.unreadable.update({labels[bad]: str(error)}),
         )
-        tables = self.merger.merged([table for table in read if table.guid in attached], self._member_links)
+        tables = self.merger.merged([table for table in read if table.guid in attached], self._shape.member_links)
         if guid in containers:
             self.merger.unlink_spare(containers[guid], self._shape.table.link, tables)
         index.live = {table.qualified_name: table for table in tables}
@@ -165,7 +164,7 @@ class Lookup:
 
     def in_full(self, assets: Sequence[Asset], index: Index) -> dict[str, Stored]:
         """What each asset is to be compared with, by the asset's qualified name. The assets are of one level."""
-        depth = Depth.WHOLE if assets[0].table is not None and self._member_links else Depth.LINKS
+        depth = Depth.WHOLE if assets[0].table is not None and self._shape.member_links else Depth.LINKS
         guids = {index.live[a.qualified_name].guid: a.qualified_name for a in assets if a.qualified_name in index.live}
         found = {guids[entity.guid]: entity for entity in by_guid(self._run.client, guids, depth) if entity.active}
         found |= self.named(
@@ -175,7 +174,7 @@ class Lookup:
         if absent and not self._shape.annotates:
             found |= self._earlier(absent, index, depth)
         if depth is Depth.WHOLE:
-            complete_members(self._run.client, list(found.values()), self._member_links)
+            complete_members(self._run.client, list(found.values()), self._shape.member_links)
             if not (self._shape.annotates or self._run.options.dry_run or index.is_new_to_us):
                 found |= self._adopted(found, assets, index)
             self._add_left_behind(found, assets)
@@ -208,11 +207,11 @@ class Lookup:
             return entity.qualified_name == deleted[entity.guid] and claims.is_ours(entity.group, self._identity)
 
         earlier = self._latest(deleted, Depth.WHOLE, fits)
-        complete_members(self._run.client, list(earlier.values()), self._member_links)
+        complete_members(self._run.client, list(earlier.values()), self._shape.member_links)
         self._add_left_behind(earlier, heirs)
         for name, predecessor in earlier.items():
             succeed(self._run.client, self._run.glossary, found[name], predecessor, self._shape, self._source.naming)
-        return {name: reread(self._run.client, found[name], self._member_links) for name in earlier}
+        return {name: reread(self._run.client, found[name], self._shape.member_links) for name in earlier}
 
     def _add_left_behind(self, tables: Mapping[str, Stored], assets: Sequence[Asset]) -> None:
         """Fetch the columns that stayed with a deleted predecessor, if the source has one of their name again."""

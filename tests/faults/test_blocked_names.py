@@ -10,7 +10,7 @@ import pytest
 from tests.faults.users import BY_NAME, EMAIL, ID, USERS, with_columns
 from tests.support.atlas import AtlasRefusal, Steward
 
-TRIES_TO_BLOCK = 1000  # About one in thirty succeeds.
+TRIES_TO_BLOCK = 1000  # One or two in a hundred succeed.
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def block(atlas, atlas_settings):
                 list(pool.map(send, writers, [delete, rename, rename, delete]))
             atlas.delete(guid)
             for passing in (f"{name}#", name):
-                atlas.call("PUT", f"entity/guid/{guid}", passing, name="qualifiedName")
+                atlas.set_attribute(guid, "qualifiedName", passing)
             found = atlas.call("GET", f"entity/bulk/uniqueAttribute/type/{type_name}", **{"attr_0:qualifiedName": name})
             if found.get("entities"):
                 return guid

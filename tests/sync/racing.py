@@ -30,7 +30,7 @@ def race(catalog, atlas, proxy, type_name, change):
         name = change(attempt)
         proxy.hook = released_together(name)
         with ThreadPoolExecutor(3) as pool:
-            list(pool.map(lambda config: run(config), [catalog.load_config() for _ in range(3)]))
+            list(pool.map(run, [catalog.load_config() for _ in range(3)]))
         proxy.hook = None
         copies = [item["guid"] for item in atlas.active(type_name, name) if item["attributes"]["qualifiedName"] == name]
         if len(copies) > 1:
@@ -43,7 +43,7 @@ def name_alike(atlas, entities, name):
 
     def rename(entity, name):
         with suppress(AtlasRefusal):
-            atlas.call("PUT", f"entity/guid/{entity['guid']}", name, name="qualifiedName")
+            atlas.set_attribute(entity, "qualifiedName", name)
 
     for _ in range(300):
         for entity in entities:

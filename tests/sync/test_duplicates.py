@@ -121,7 +121,7 @@ def test_a_column_that_a_rival_parks_after_our_merge_is_not_dropped(catalog, atl
         if request.method != "PUT" or request.json() != name:
             return None
         proxy.hook, reply = None, request.forward()
-        atlas.call("PUT", f"entity/guid/{email['guid']}", parked(name, email["guid"]), name="qualifiedName")
+        atlas.set_attribute(email, "qualifiedName", parked(name, email["guid"]))
         return reply
 
     proxy.hook = park_again

@@ -60,7 +60,8 @@ class Races:
             if hash(entity.identity) in seen or entity.is_parked:
                 repeated.add(entity.identity)
             elif entity.flow and entity.type == PROCESS and entity.flow not in watched:
-                further.update([entity.flow] if hash(entity.flow) in seen else ())
+                if hash(entity.flow) in seen:
+                    further[entity.flow] += 1
                 seen.add(hash(entity.flow))
             seen.add(hash(entity.identity))
             if entity.flow and entity.flow in watched:
