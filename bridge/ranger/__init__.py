@@ -1,0 +1,1 @@
+"""Everything that knows Apache Ranger: how its tagsync names Atlas entities, and what its Admin holds."""
