@@ -30,7 +30,7 @@ def pytest_collection_modifyitems(items):
 def atlas_server(tmp_path_factory):
     from tests.support.servers import atlas_for_run
 
-    with atlas_for_run(tmp_path_factory.mktemp("atlas")) as sandbox:
+    with atlas_for_run(tmp_path_factory.mktemp("atlas"), kafka=True) as sandbox:
         yield sandbox
 
 

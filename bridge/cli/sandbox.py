@@ -20,14 +20,17 @@ HomeOption = Annotated[
 PortOption = Annotated[
     int | None, typer.Option(min=1, max=65535, help="The port, on 127.0.0.1 only. Default: 21000, if it is free.")
 ]
+KafkaOption = Annotated[
+    bool, typer.Option("--kafka", help="Also run a Kafka broker, which gets the notifications that Ranger follows.")
+]
 
 
-def started(home: Path | None, port: int | None) -> "Sandbox":
+def started(home: Path | None, port: int | None, kafka: bool = False) -> "Sandbox":
     from bridge.sandbox import atlas
 
     news = "Using the Atlas that is running." if atlas.status(home) else "Starting Atlas. The first start downloads it."
     print(news, file=sys.stderr)
-    return atlas.up(home, port)
+    return atlas.up(home, port, kafka=kafka)
 
 
 def how_to_stop(home: Path | None) -> str:
@@ -35,7 +38,13 @@ def how_to_stop(home: Path | None) -> str:
 
 
 @app.command()
-def up(home: HomeOption = None, port: PortOption = None, config: ConfigOption = None, json: JsonOption = False) -> None:
+def up(
+    home: HomeOption = None,
+    port: PortOption = None,
+    kafka: KafkaOption = False,
+    config: ConfigOption = None,
+    json: JsonOption = False,
+) -> None:
     """Start Atlas 2.1.0 in the background. The first start downloads it and its Java. It needs no config.
 
     \b
@@ -47,11 +56,14 @@ def up(home: HomeOption = None, port: PortOption = None, config: ConfigOption = 
     from bridge.model.errors import needs_extra
 
     with needs_extra("sandbox"):
-        sandbox = started(home, port)
+        sandbox = started(home, port, kafka)
     if json:
-        print(dumps({"url": sandbox.url, "username": sandbox.username, "password": sandbox.password}))
+        login = {"url": sandbox.url, "username": sandbox.username, "password": sandbox.password}
+        print(dumps(login | ({"kafka": sandbox.kafka} if sandbox.kafka else {})))
     else:
         print(f"Atlas is at {sandbox.url} (log in as {sandbox.username} / {sandbox.password}).")
+        if sandbox.kafka:
+            print(f"Its Kafka broker is at {sandbox.kafka} (topic ATLAS_ENTITIES).")
         print(f"Its data is in {sandbox.home}. {how_to_stop(home)}")
 
 

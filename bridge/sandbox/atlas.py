@@ -29,6 +29,7 @@ class Sandbox:
     password: str = PASSWORD
     home: Path | None = None
     pid: int | None = None
+    kafka: str | None = None  # The host and port of the broker that gets its notifications, if it sends any.
 
 
 def default_home() -> Path:
@@ -46,20 +47,24 @@ def up(
     audit: bool = True,
     heap: str = "4g",
     role: atlas_home.Role | None = None,
+    kafka: bool = False,
 ) -> Sandbox:
     """Start Atlas, detached, and wait until it answers. One already running in `home` is returned as it is.
 
     Without a `port` it takes Atlas's usual one or, if that is in use, any other.
     `audit=False` keeps no entity history, for benchmarks. With a `role`, the user may do only what it allows.
+    With `kafka`, Atlas runs a broker of its own and sends its notifications there.
     """
     home = _resolve(home)
     try:
         with FileLock(home / "sandbox.lock"):
-            process, port = _find(home) or _launch(home, port, audit, heap, role)
-            sandbox = _describe(home, process, port)
+            process, ports = _find(home) or _launch(home, port, audit, heap, role, kafka)
+            sandbox = _describe(home, process, ports)
             processes.wait_until_ready("Atlas", process, lambda: _is_ready(sandbox), log_path(home))
     except OSError as error:
         raise SandboxError(f"Cannot run Atlas in {home}: {error}") from error
+    if kafka and not sandbox.kafka:
+        raise SandboxError(f"The Atlas in {home} is running without Kafka. Stop it, then start it again.")
     return sandbox
 
 
@@ -82,30 +87,32 @@ def _resolve(home: Path | None) -> Path:
     return (home or default_home()).expanduser().resolve()
 
 
-def _describe(home: Path, process: psutil.Process, port: int) -> Sandbox:
-    return Sandbox(f"http://{processes.LOOPBACK}:{port}", home=home, pid=process.pid)
+def _describe(home: Path, process: psutil.Process, ports: atlas_home.Ports) -> Sandbox:
+    kafka = f"{processes.LOOPBACK}:{ports.kafka}" if ports.kafka else None
+    return Sandbox(f"http://{processes.LOOPBACK}:{ports.atlas}", home=home, pid=process.pid, kafka=kafka)
 
 
 def _launch(
-    home: Path, port: int | None, audit: bool, heap: str, role: atlas_home.Role | None
-) -> tuple[psutil.Process, int]:
+    home: Path, port: int | None, audit: bool, heap: str, role: atlas_home.Role | None, kafka: bool
+) -> tuple[psutil.Process, atlas_home.Ports]:
     if port is None:
         port = processes.free_port(DEFAULT_PORT)
     processes.require_free(port)
     installed = atlas_install.install()
-    arguments = atlas_home.prepare(home, installed, port, (USERNAME, PASSWORD), audit, role)
+    ports = atlas_home.Ports(port, processes.free_port() if kafka else None)
+    arguments = atlas_home.prepare(home, installed, ports, (USERNAME, PASSWORD), audit, role)
     process = processes.start([installed.java, f"-Xmx{heap}", *_JVM_FLAGS, *arguments], log_path(home))
-    (home / "process.json").write_text(json.dumps({"pid": process.pid, "port": port}))
-    return process, port
+    (home / "process.json").write_text(json.dumps({"pid": process.pid, "port": port, "kafka_port": ports.kafka}))
+    return process, ports
 
 
-def _find(home: Path) -> tuple[psutil.Process, int] | None:
-    """The recorded process and port, unless the pid has since passed to another program."""
+def _find(home: Path) -> tuple[psutil.Process, atlas_home.Ports] | None:
+    """The recorded process and ports, unless the pid has since passed to another program."""
     try:
         record = json.loads((home / "process.json").read_text())
         process = psutil.Process(record["pid"])
         if f"-Datlas.home={home}" in process.cmdline():
-            return process, record["port"]
+            return process, atlas_home.Ports(record["port"], record.get("kafka_port"))
     except (FileNotFoundError, NotADirectoryError, json.JSONDecodeError, psutil.Error):
         pass
     return None

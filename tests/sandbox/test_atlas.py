@@ -21,11 +21,15 @@ from tests.support.servers import fresh_atlas
 
 @pytest.mark.server
 def test_a_sandbox_is_on_loopback_and_keeps_its_data(tmp_path):
-    home = tmp_path / "my sandbox"
-    with fresh_atlas(home) as first:
+    home, cli = tmp_path / "my sandbox", Cli(tmp_path)
+    with fresh_atlas(home, kafka=True) as first:
         assert sandbox.up(home, processes.free_port()) == sandbox.status(home) == first
         sockets = psutil.Process(first.pid).net_connections("inet")
-        assert len([item for item in sockets if item.status == psutil.CONN_LISTEN]) == 2  # Atlas and Solr.
+        listening = [f"{item.laddr.ip}:{item.laddr.port}" for item in sockets if item.status == psutil.CONN_LISTEN]
+        assert len(listening) == 4  # They are Atlas, Solr, Kafka and ZooKeeper.
+        assert first.kafka in listening
+        assert first.kafka in cli("sandbox", "up", "--kafka", "--home", home).stdout
+        assert json.loads(cli("sandbox", "up", "--json", "--home", home).stdout)["kafka"] == first.kafka
         assert all(ip_address(item.laddr.ip).is_loopback for item in sockets if item.laddr)
         assert requests.get(f"{first.url}/login.jsp", timeout=60).ok
         before = Steward(first.url).create("hive_table", "sales.orders@kept", short_name="orders")
@@ -41,7 +45,8 @@ def test_a_sandbox_is_on_loopback_and_keeps_its_data(tmp_path):
         assert steward.audit(before) == []
         assert steward.call("PUT", "admin/purge", [before["guid"]])["mutatedEntities"]["PURGE"]
 
-        cli = Cli(tmp_path)
+        with pytest.raises(SandboxError, match="running without Kafka"):
+            sandbox.up(home, kafka=True)
         said = cli("sandbox", "up", "--home", home).stdout
         assert second.url in said
         assert "has stopped" in cli(*shlex.split(said.rpartition("atlas-bridge ")[2])).stdout

@@ -19,9 +19,9 @@ def fresh_atlas(home: Path, **options) -> Iterator[atlas.Sandbox]:
 
 @contextmanager
 def atlas_for_run(home: Path, **options) -> Iterator[atlas.Sandbox]:
-    """The running sandbox that ATLAS_BRIDGE_TEST_ATLAS names, or else a fresh one."""
+    """The running sandbox that ATLAS_BRIDGE_TEST_ATLAS and ATLAS_BRIDGE_TEST_KAFKA name, or else a fresh one."""
     if url := os.environ.get("ATLAS_BRIDGE_TEST_ATLAS"):
-        yield atlas.Sandbox(url.rstrip("/"))
+        yield atlas.Sandbox(url.rstrip("/"), kafka=os.environ.get("ATLAS_BRIDGE_TEST_KAFKA") or None)
     else:
         with fresh_atlas(home, **options) as sandbox:
             yield sandbox

@@ -35,14 +35,20 @@ public class RecentAuditRepository extends NoopEntityAuditRepository {
     public synchronized void putEventsV2(List<EntityAuditEventV2> events) {
         for (EntityAuditEventV2 event : events) {
             String key = event.getEntityId() + ":" + countdown--;
-            event.setEventKey(key);
-            event.setEntity(null); // As in the HBase repository, only the details are kept.
-            eventsByKey.put(key, event);
+            eventsByKey.put(key, copy(event, key));
             keysByAge.add(key);
             if (keysByAge.size() > CAPACITY) {
                 eventsByKey.remove(keysByAge.remove());
             }
         }
+    }
+
+    /** From 2.2 on, Atlas reuses its event objects. As in the HBase repository, the entity is not kept. */
+    private static EntityAuditEventV2 copy(EntityAuditEventV2 event, String key) {
+        EntityAuditEventV2 copy = new EntityAuditEventV2(
+                event.getEntityId(), event.getTimestamp(), event.getUser(), event.getAction(), event.getDetails(), null);
+        copy.setEventKey(key);
+        return copy;
     }
 
     @Override
