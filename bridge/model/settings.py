@@ -81,7 +81,7 @@ def written_as(pattern: str, description: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -92,5 +92,5 @@ def _remembered(secret: SecretStr) -> SecretStr:
 
 Duration = Annotated[timedelta, BeforeValidator(parse_duration, json_schema_input_type=str)]
 Secret = Annotated[SecretStr, AfterValidator(_remembered)]
-Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+Texts = Annotated[tuple[str, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 Namespace = Annotated[str, written_as(r"[^@\s]+", "a word without @ or spaces, such as primary")]

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 from bridge.model import Container, Cursor, Flow, Gone, Naming, Query, Reference, Scope, Shape, Table, Term, Unreadable
 from bridge.model.scope import is_included
 from bridge.model.settings import Settings, Texts
+from bridge.model.trino import TrinoCatalog
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Source:
     parallel_databases: ClassVar[int] = 8
     runs_last: ClassVar[bool] = False  # It sees less than another reader of its catalog, which should go first.
     lists_all_flows: bool = False  # `flows` yields every flow each time, so one that it leaves out is gone.
+    trino_catalogs: tuple[TrinoCatalog, ...] = ()  # Where Trino shows its tables. Only for the Hive types.
 
     def __init__(self, settings: SourceSettings, context: Context) -> None:
         self.name = context.name

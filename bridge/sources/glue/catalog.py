@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from bridge.model import Naming, Reference, Scope
-from bridge.model.settings import Namespace, Texts
+from bridge.model.settings import Namespace, Settings, Texts, as_list, written_as
 from bridge.model.shape import HIVE
+from bridge.model.trino import TrinoCatalog
 from bridge.sources.aws import Aws, AwsSettings, Json, dig
 from bridge.sources.base import Context, Source
 
@@ -21,6 +24,18 @@ _ARN = re.compile(r"arn:[^:]+:glue:([^:]+:[^:]+):(database|table)/(.+)", re.DOTA
 Name = tuple[str, str | None]  # A database, and a table in it or None for all of it.
 
 
+class TrinoSettings(Settings):
+    """A catalog of a Trino cluster that shows these tables."""
+
+    catalog: Annotated[str, written_as(r"[\w-]+", "the catalog's name in Trino, such as hive")]
+    """The catalog's name in Trino."""
+    instance: Namespace
+    """The text after @ in the names of `trino_*` entities. Tagsync files their tags under `INSTANCE_trino`."""
+
+
+_OneOrMore = BeforeValidator(as_list, json_schema_input_type=TrinoSettings | list[TrinoSettings])
+
+
 class CatalogSettings(AwsSettings):
     """The settings of any source that reads a Glue Data Catalog."""
 
@@ -30,6 +45,12 @@ class CatalogSettings(AwsSettings):
     """A catalog other than the account's default one, such as `s3tablescatalog/my-bucket`."""
     catalog_aliases: Texts = ()
     """Further names that SQL uses for this catalog, such as its name in Trino."""
+    trino: Annotated[tuple[TrinoSettings, ...], _OneOrMore] = ()
+    """Also write `trino_*` entities, so that Ranger's Trino service masks what its Hive service does. One or a list."""
+
+    @property
+    def trino_catalogs(self) -> tuple[TrinoCatalog, ...]:
+        return tuple(dict.fromkeys(TrinoCatalog(entry.catalog.lower(), entry.instance) for entry in self.trino))
 
     @property
     def is_default_catalog(self) -> bool:
@@ -47,6 +68,7 @@ class CatalogSource(Source):
     def __init__(self, settings: CatalogSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace, folds_case=True)
+        self.trino_catalogs = settings.trino_catalogs
         self.aws = Aws(settings)
         self.catalog = (settings.catalog or DEFAULT_CATALOG).lower()
         self._suffix = "" if self.catalog == DEFAULT_CATALOG else f":{self.catalog}"
