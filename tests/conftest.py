@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -62,6 +63,32 @@ def proxy(atlas_server):
 
     with Proxy(atlas_server.url) as proxy:
         yield proxy
+
+
+@pytest.fixture(scope="session")
+def atlas_topic(atlas_server):
+    from tests.support.atlas_topic import AtlasTopic
+
+    with closing(AtlasTopic(atlas_server)) as topic:
+        yield topic
+
+
+@pytest.fixture
+def tagsync(atlas_topic, namespace):
+    """What Ranger holds for the namespaces and Trino instances that start with `namespace`."""
+    from tests.support.tagsync import Tagsync
+
+    return Tagsync(atlas_topic, namespace)
+
+
+@pytest.fixture
+def ranger_admin(tagsync):
+    """A stand-in for Ranger Admin. The config's `ranger:` value is `ranger_admin.settings`."""
+    from tests.support.ranger_admin import RangerAdmin
+
+    admin = RangerAdmin(tagsync)
+    with admin.server:
+        yield admin
 
 
 @pytest.fixture(scope="session")
