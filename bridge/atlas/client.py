@@ -40,6 +40,7 @@ class AtlasClient:
         self.url = settings.url[0]
         self.gate = WriteGate(settings.max_writers)
         self.deadline: float | None = None  # On the monotonic clock. No request outlasts it.
+        self.writes = 0  # Grows with every write that is sent.
         self._session = _open_session(settings)
 
     def get(self, path: str, params: Params = ()) -> Any:
@@ -86,6 +87,7 @@ class AtlasClient:
                 strained = response.status_code >= 429 or time.monotonic() - started > SLOW_WRITE_SECONDS
             finally:
                 if writes:
+                    self.writes += 1
                     self.gate.observe(strained)
         return self._interpret(response)
 

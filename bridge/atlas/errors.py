@@ -1,4 +1,4 @@
-"""The two ways in which Atlas fails: for one request, or for all of them."""
+"""The ways in which Atlas fails: for one request, for a while, or for all requests."""
 
 from bridge.model import BridgeError
 
@@ -18,6 +18,10 @@ class AtlasDenied(AtlasError):
 
 class AtlasUnavailable(BridgeError):
     """Atlas cannot be used at all: it is unreachable, or it refuses the login. The run stops."""
+
+
+class AtlasBusy(AtlasUnavailable):
+    """Atlas is behind with its tasks or its search index. What had to wait is left to the next run."""
 
 
 class AtlasLoginError(AtlasUnavailable):

@@ -44,6 +44,8 @@ class AtlasSettings(Settings):
     """`false` accepts any certificate. Prefer `ca_file`."""
     timeout: Duration = Field(default=timedelta(minutes=2), gt=timedelta(0))
     """How long to wait for one reply."""
+    max_wait: Duration = timedelta(minutes=2)
+    """How long a run waits for Atlas's propagation tasks or search index. The next run finishes what is left."""
     retries: int = Field(default=5, ge=0, le=20)
     """How often a failed request is tried again."""
     max_writers: int = Field(default=4, ge=1, le=32)

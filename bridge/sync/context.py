@@ -6,12 +6,16 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from bridge.atlas.claims import token
 from bridge.atlas.connection import Atlas
-from bridge.atlas.errors import AtlasUnavailable
+from bridge.atlas.errors import AtlasBusy, AtlasUnavailable
 from bridge.atlas.glossary import Glossary
 from bridge.atlas.paths import Paths
+from bridge.atlas.runs import RunEntity
+from bridge.atlas.search_index import SearchIndex
 from bridge.atlas.stored import Json
 from bridge.atlas.types import TypeRegistry
+from bridge.atlas.waiting import Patience
 from bridge.config import Config
 from bridge.model import Scope
 from bridge.model.errors import describe
@@ -47,6 +51,9 @@ class Run:
         self.atlas = atlas
         self.client = atlas.client
         self.types = TypeRegistry(atlas.client, pretend=True) if options.dry_run else atlas.types
+        self.entity = RunEntity(self.client, token(config.path_namespace))
+        patience = Patience(config.atlas.max_wait.total_seconds(), self.checkpoint)
+        self.search = SearchIndex(self.client, None if options.dry_run else self.entity, patience)
         self.rules = TagRules(config.tags)
         self.glossary = Glossary(self.client)
         self.paths = Paths(self.client, self.types, config.path_namespace)
@@ -73,6 +80,9 @@ class Run:
             yield
         except Stopped:
             self.report.unfinished.extend(scopes)
+        except AtlasBusy as error:
+            self.report.unfinished.extend(scopes)
+            self.report.failures.extend(Problem(scope, str(error)) for scope in scopes)
         except AtlasUnavailable as error:
             self.report.error = self.report.error or error
             self.report.unfinished.extend(scopes)

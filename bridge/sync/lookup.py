@@ -188,6 +188,7 @@ class Lookup:
 
     def _earlier(self, absent: Sequence[Asset], index: Index, depth: Depth) -> dict[str, Stored]:
         """For assets that Atlas lacks: the same entity under its old name, or its deleted predecessor."""
+        self._run.search.catch_up_with_earlier_runs()
         deleted = {} if index.newborn else self._predecessors(absent, index, may_search=True)
         renamed = self._renamed(absent, index)
 

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from bridge.atlas import typedefs
+from bridge.atlas import runs, typedefs
 from bridge.atlas.connection import Atlas
 from bridge.atlas.errors import AtlasError
 from bridge.config import Config, load_config, parse_config
@@ -68,7 +68,7 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
     run.single_table = is_alone and everything[0].exact and everything[0].table is not None
     if not _prepare(run, scopes, everything):
         return
-    lineage = Lineage(run)
+    lineage, writes_before = Lineage(run), run.client.writes
     syncs: list[SourceSync] = []
     for source, some in scopes.items():
         if tables := [scope for scope in some if scope.runs is None]:
@@ -80,6 +80,12 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
         run.checkpoint()
         lineage.finish(scopes)
     _settle(run, syncs, lineage)
+    with run.costing(*everything):
+        run.checkpoint()
+        # A command that follows a sync, such as `check`, finds its tables by search. No event waits for that.
+        if run.client.writes != writes_before and not all(scope.exact for scope in everything):
+            run.search.catch_up()
+        run.entity.delete()
     # A table may have been read more than once.
     run.report.failures[:] = dict.fromkeys(run.report.failures)
     run.report.unfinished[:] = dict.fromkeys(run.report.unfinished)
@@ -96,7 +102,7 @@ def _prepare(run: Run, sources: Collection[Source], scopes: Sequence[Scope]) -> 
     run.rules.check(run.types, run.config.origin)
     with run.costing(*scopes):
         readers = [source.reader for source in sources if source.shape]
-        run.define([typedefs.our_group(readers), *run.rules.definitions(run.types)])
+        run.define([typedefs.our_group(readers), runs.DEFINITION, *run.rules.definitions(run.types)])
         return True
     return False
 

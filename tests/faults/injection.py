@@ -114,11 +114,11 @@ def passive_node_first(schedule):
 
 
 def blind_index(schedule):
-    """The index misses entities, or has yet to hear of them."""
+    """The index is up to date, but has lost entities."""
     missed = schedule.random.choice(("0123456789abcdef", "01234567"))
 
     def search(request):
-        if "/search/" not in request.path:
+        if "/search/" not in request.path or b"beacon" in request.body:
             return None
         schedule.struck += 1
         reply = request.forward().json()

@@ -115,7 +115,7 @@ def test_a_wide_table_is_split_and_resumed(catalog, atlas, entity, proxy):
 
     assert atlas.column_names(entity("shop.wide")) == [column.name for column in columns]
     assert all(column["classifications"][0]["typeName"] == "tag_pii" for column in atlas.columns(entity("shop.wide")))
-    assert max(len(write.json()["entities"]) for write in proxy.writes if write.path.endswith("entity/bulk")) <= 70
+    assert max(len(write.json()["entities"]) for write in proxy.writes if b'"entities"' in write.body) <= 70
 
 
 @pytest.mark.parametrize("writes_before_death", range(1, 7))

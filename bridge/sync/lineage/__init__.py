@@ -70,6 +70,8 @@ class Lineage:
         whole = [source for source, some in drawing.items() if any(map(_is_whole, some))]
         if drawing:
             self._run.define(DEFINITIONS)
+        if self._definitions.arrivals:  # They may complete a flow that was stored a moment ago.
+            self._run.search.catch_up_with_earlier_runs()
         for source, some in drawing.items():
             self._read_history(source, some)
         watched = self._watched_by(whole)

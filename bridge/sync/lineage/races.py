@@ -22,7 +22,8 @@ from bridge.sync.report import Change
 from bridge.sync.streams import chunks
 
 RECENT_SECONDS = 7 * 86400  # A sync looks among the entities that are this new; a backfill among all.
-_ANY_TYPE = "Referenceable"
+# From 2.3 on, Atlas refuses to show an attribute that the searched type lacks. Every kind of path is a DataSet.
+_SEARCHED: dict[str, list[str]] = {PROCESS: ["flow"], COLUMN_PROCESS: ["flow"], RECORD: [], "DataSet": []}
 
 
 class _Sighting(NamedTuple):
@@ -92,8 +93,11 @@ class Races:
                 self._merge(scope, name, type_name, sorted(copies[name, type_name]))
 
     def _recent(self, namespaces: Collection[str]) -> Iterator[_Sighting]:
-        if not self._run.types.can_search(_ANY_TYPE):
-            return
+        for type_name, showing in _SEARCHED.items():
+            if self._run.types.can_search(type_name):
+                yield from self._recent_of_type(type_name, showing, namespaces)
+
+    def _recent_of_type(self, type_name: str, showing: list[str], namespaces: Collection[str]) -> Iterator[_Sighting]:
         since = 0 if self._run.options.backfill else int((time.time() - RECENT_SECONDS) * 1000)
         marks = [
             {"attributeName": f"{GROUP}.lineage", "operator": "eq", "attributeValue": token(namespace)}
@@ -104,9 +108,9 @@ class Races:
             {"attributeName": "__timestamp", "operator": "gte", "attributeValue": str(since)},
         ]
         query = {
-            "typeName": _ANY_TYPE,
+            "typeName": type_name,
             "excludeDeletedEntities": True,
-            "attributes": ["flow"],
+            "attributes": showing,
             "entityFilters": {"condition": "AND", "criterion": criteria},
         }
         for header in search(self._run.client, query):

@@ -15,6 +15,7 @@ from bridge.model.errors import describe
 from bridge.sync.context import Stopped
 from bridge.sync.lineage import parsing
 from bridge.sync.lineage.drawing import Drawing
+from bridge.sync.lineage.locations import STORAGE
 from bridge.sync.lineage.naming import ITSELF
 from bridge.sync.lineage.resolver import Resolver
 from bridge.sync.lineage.state import State
@@ -36,6 +37,7 @@ class Settlement:
         self._leaving = leaving
         self._writer = Writer(state, leaving)
         self.resolver = Resolver(state, leaving)
+        self._was_caught_up = state.run.search.is_caught_up  # When the resolver began to read.
         self.failed: set[str] = set()
 
     def settle(self, pairs: Sequence[Pair], *, distrust: bool = False) -> None:
@@ -84,6 +86,14 @@ class Settlement:
         earlier = {record.name: held for record, held in pairs}
         drawings = [Drawing(self._with_tables(record), resolver) for record, _ in pairs]
         self._load(drawings, earlier)
+        # The table at a location is found by search, and may have been written a moment ago.
+        news = (drawing for drawing in drawings if _is_news(drawing.record, earlier[drawing.record.name]))
+        if any(reference.system in STORAGE for drawing in news for reference in drawing.references()):
+            self._run.search.catch_up_with_earlier_runs()
+            if self._run.search.is_caught_up and not self._was_caught_up:
+                self.resolver, self._was_caught_up = Resolver(self._state, self._leaving), True
+                self._settle(pairs, distrust)
+                return
         due = [d for d in drawings if distrust or d.record != earlier[d.record.name] or d.stamp() != d.record.stamp]
         resolver.load_columns(end for drawing in due for end in drawing.ends_with_columns())
         for drawing in due:
@@ -166,7 +176,7 @@ class Settlement:
     def _report(self, drawing: Drawing, earlier: Record | None) -> None:
         """All is counted on every run, and told when the flow is new or has changed."""
         record = drawing.record
-        is_news = earlier is None or not earlier.stamp or _stated(record) != _stated(earlier)
+        is_news = _is_news(record, earlier)
         if record.problem:
             self._run.count("lineage_unparsed")
             if is_news:
@@ -179,6 +189,10 @@ class Settlement:
             names += ", ..." if len(missing) > NAMES_TOLD else ""
             cause = f"{_subject(record)} names what is not in Atlas yet, is ambiguous or was created later: {names}."
             self._state.warn("lineage_unresolved", record.scope, cause)
+
+
+def _is_news(record: Record, earlier: Record | None) -> bool:
+    return earlier is None or not earlier.stamp or _stated(record) != _stated(earlier)
 
 
 def _stated(record: Record) -> object:
