@@ -13,6 +13,7 @@ from tests.support.atlas import AtlasRefusal, Steward
 
 TOPIC = "ATLAS_ENTITIES"
 _TIMEOUT = 120
+_QUIET = 0.6  # The seconds without a notification after which the tasks are listed.
 _STUCK_AFTER = 15  # If no task ends in this many seconds, those that are left never will.
 
 
@@ -41,6 +42,7 @@ class AtlasTopic:
         # The system gives a process's start only to about a second.
         self._since = int((psutil.Process().create_time() - 2) * 1000)
         self._position = None
+        self._last_sent = 0.0
         settings = {"group.id": "tests", "enable.auto.commit": False, "fetch.wait.max.ms": 20, "log_level": 0}
         self._consumer = Consumer({"bootstrap.servers": sandbox.kafka, **settings})
 
@@ -55,6 +57,9 @@ class AtlasTopic:
         """
         if self._has_tasks:
             self._wait_for_tasks()
+        self._read()
+
+    def _read(self):
         if self._position is None and not self._assign():
             return
         end = self._end()
@@ -65,6 +70,7 @@ class AtlasTopic:
                 if message.error():
                     raise KafkaException(message.error())
                 self._position = message.offset() + 1
+                self._last_sent = message.timestamp()[1] / 1000
                 self._keep(json.loads(message.value()))
 
     def _assign(self):
@@ -94,7 +100,7 @@ class AtlasTopic:
         """Wait for the tasks that exist now. Later ones belong to whoever else uses this Atlas."""
         waiting, last_progress = self._open_tasks(), time.monotonic()
         while waiting:
-            time.sleep(0.2)
+            time.sleep(_QUIET)
             remaining = waiting & self._open_tasks()
             if remaining != waiting:
                 waiting, last_progress = remaining, time.monotonic()
@@ -105,6 +111,7 @@ class AtlasTopic:
     def _open_tasks(self):
         deadline = time.monotonic() + _TIMEOUT
         while True:
+            self._wait_for_quiet()
             try:
                 tasks = self.atlas.call("GET", "admin/tasks") or []
                 break
@@ -112,8 +119,19 @@ class AtlasTopic:
                 # The listing can fail while tasks run.
                 if refusal.status != 500 or time.monotonic() > deadline:
                     raise
-                time.sleep(0.2)
+                time.sleep(_QUIET)
         return {task["guid"] for task in tasks if self._will_run(task)} - self._stuck_tasks
+
+    def _wait_for_quiet(self):
+        """On BerkeleyDB, listing the tasks just as one ends can deadlock with it, and leave it PENDING for good.
+
+        A task ends right after it has sent its notifications. An Atlas that others use may never be quiet.
+        """
+        deadline = time.monotonic() + 10
+        self._read()
+        while time.time() < self._last_sent + _QUIET and time.monotonic() < deadline:
+            time.sleep(0.1)
+            self._read()
 
     def _will_run(self, task):
         # A task that failed goes back to PENDING, but is tried again only when Atlas restarts.
