@@ -92,6 +92,22 @@ def ranger_admin(tagsync):
 
 
 @pytest.fixture(scope="session")
+def policy_engine():
+    from tests.support.masking import running_engine
+
+    with running_engine() as engine:
+        yield engine
+
+
+@pytest.fixture
+def masking(policy_engine, tagsync):
+    """Whether Ranger masks a column, under a policy for the tag PII."""
+    from tests.support.masking import Masking
+
+    return Masking(policy_engine, tagsync)
+
+
+@pytest.fixture(scope="session")
 def aws_server():
     from tests.support.aws import ObservedAws
 
