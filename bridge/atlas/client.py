@@ -14,7 +14,7 @@ from requests.adapters import HTTPAdapter
 from bridge.atlas.errors import AtlasDenied, AtlasError, AtlasLoginError, AtlasUnavailable
 from bridge.atlas.gate import WriteGate
 from bridge.atlas.settings import AtlasSettings
-from bridge.model.errors import needs_extra
+from bridge.model.errors import needs_extra, root_cause
 
 Params = Mapping[str, Any] | Sequence[tuple[str, Any]]
 
@@ -113,7 +113,7 @@ class AtlasClient:
         except requests.Timeout:
             raise _NodeDown("did not answer in time") from None
         except requests.RequestException as error:
-            raise _NodeDown(f"cannot be reached: {_root_cause(error)}") from None
+            raise _NodeDown(f"cannot be reached: {root_cause(error)}") from None
 
     def _interpret(self, response: requests.Response) -> Any:
         status = response.status_code
@@ -221,9 +221,3 @@ def _may_pass(error: AtlasError) -> bool:
 
 def _without_query(redirect: requests.Response) -> str:
     return redirect.headers["Location"].partition("?")[0].partition(";")[0]
-
-
-def _root_cause(error: BaseException) -> str:
-    while cause := error.__cause__ or error.__context__:
-        error = cause
-    return (error.strerror if isinstance(error, OSError) else None) or str(error)

@@ -27,6 +27,7 @@ class Check(StrEnum):
     UNUSED = "unused"
     OWNERS = "owners"
     DESCRIPTIONS = "descriptions"
+    RANGER = "ranger"
 
 
 def check(
@@ -54,28 +55,36 @@ def check(
       unused        intermediate tables and marts that nothing reads
       owners        tables with no owner
       descriptions  tables and columns with no description
+      ranger        classifications that Ranger lacks or holds differently (needs `ranger:`)
 
     \b
     Examples:
       atlas-bridge check
       atlas-bridge check lake/sales --skip descriptions --skip owners
       atlas-bridge check --only sensitive --sensitive PII --json
+      atlas-bridge check lake --only ranger
     """
     from bridge.cli.assets import connected, find_assets
+    from bridge.cli.check_ranger import survey_of
     from bridge.cli.check_report import classifications_like, show_findings
     from bridge.config import load_config
     from bridge.graph.checks import Checker
     from bridge.model import ConfigError
 
-    checks = [item.value for item in Check if item in (only or list(Check)) and item not in (skip or ())]
+    loaded = load_config(config)
+    offered = [item for item in Check if item is not Check.RANGER or loaded.ranger]
+    checks = [item.value for item in Check if item in (only or offered) and item not in (skip or ())]
     if not checks:
         raise ConfigError("--only and --skip leave no check to run.")
-    loaded = load_config(config)
+    if Check.RANGER in checks and not loaded.ranger:
+        raise ConfigError(f"{loaded.origin} has no ranger section. Give it url, username and password: docs/check.md")
     with connected(loaded) as (atlas, reader):
         labels = classifications_like(atlas.types, sensitive or SENSITIVE, insist=bool(sensitive))
         assets = find_assets(loaded, reader, scopes)
-        findings = Checker(reader, assets, intermediate or INTERMEDIATE, labels).run(checks)
+        survey = survey_of(loaded, reader, assets, scopes) if Check.RANGER in checks else None
+        findings = Checker(reader, assets, intermediate or INTERMEDIATE, labels, survey).run(checks)
     idle = "the check `sensitive` had nothing to look for: name your sensitive classifications with --sensitive"
     warnings = [idle] if Check.SENSITIVE in checks and not labels else []
+    warnings += survey.warnings if survey else ()
     show_findings(atlas, assets, checks, findings, warnings, as_json=json)
     raise typer.Exit(1 if findings else 0)

@@ -67,5 +67,5 @@ def _as_json(atlas: Atlas, finding: Finding) -> dict[str, Any]:
         "owner": asset.owner,
         "problem": finding.problem,
         "related": finding.related,
-        "link": atlas.link(asset.guid),
+        "link": atlas.link(asset.guid) if asset.guid else None,
     }

@@ -46,11 +46,12 @@ def parse_config(document: Any, origin: str = "the config", folder: Path = Path(
     if not isinstance(document, Mapping):
         raise ConfigError(f"{origin}: must be a mapping with the keys atlas and sources")
     values = References(origin, folder).resolve(_without_disabled_sources(document))
-    atlas = values.get("atlas")
-    if isinstance(atlas, dict) and isinstance(atlas.get("ca_file"), str):
-        atlas["ca_file"] = str(folder / Path(atlas["ca_file"]).expanduser())
-        if not Path(atlas["ca_file"]).exists():
-            raise ConfigError(f"{origin}: atlas.ca_file: there is no file {atlas['ca_file']}")
+    for key in ("atlas", "ranger"):
+        server = values.get(key)
+        if isinstance(server, dict) and isinstance(server.get("ca_file"), str):
+            server["ca_file"] = str(folder / Path(server["ca_file"]).expanduser())
+            if not Path(server["ca_file"]).exists():
+                raise ConfigError(f"{origin}: {key}.ca_file: there is no file {server['ca_file']}")
     try:
         config = Config.model_validate(values)
     except ValidationError as error:

@@ -17,6 +17,7 @@ from bridge.model import ConfigError
 from bridge.model.errors import suggestion
 from bridge.model.scope import matches
 from bridge.model.settings import Duration, Namespace, Settings, written_as
+from bridge.ranger.settings import RangerSettings
 from bridge.sources import settings_class, source_types
 from bridge.sources.base import Context, Source, SourceSettings
 
@@ -78,6 +79,8 @@ class Config(Settings):
     """Where `listen` gets change events."""
     notifications: tuple[NotificationSettings, ...] = ()
     """Where to send a digest of each run's notable changes."""
+    ranger: RangerSettings | None = None
+    """Lets `doctor` and `check` see what Ranger holds."""
     neo4j: Neo4jSettings | None = None
     """Where `export neo4j` writes."""
     storage_namespace: Namespace | None = None

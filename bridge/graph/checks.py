@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bridge.graph import marts
 from bridge.graph.checks_links import dead_links
 from bridge.graph.checks_loops import loops_in
+from bridge.graph.checks_ranger import Survey
 from bridge.graph.model import Asset, Graph, Way, spread
 from bridge.graph.reader import GraphReader
 from bridge.model.scope import matches
@@ -29,6 +30,7 @@ class Checker:
     assets: Sequence[Asset]  # A column stands for its table.
     intermediate: Sequence[str]  # Patterns for the names of intermediate tables, or of their databases.
     sensitive: Collection[str]  # Names of classifications.
+    survey: Survey | None = None  # Only the check `ranger` needs it.
 
     def run(self, checks: Iterable[str]) -> list[Finding]:
         return [
@@ -111,6 +113,15 @@ class Checker:
                 problem = f"has no sensitive classification, but is derived from {source}"
                 yield Finding("sensitive", graph[guid], problem, [graph[origin].qualified_name])
 
+    def ranger(self) -> Iterator[Finding]:
+        assert self.survey is not None
+        for gap in self.survey.gaps:
+            entity = gap.subject.entity
+            # A database is no asset of the graph, and neither is what only Ranger still holds.
+            name = entity.qualified_name
+            asset = self.survey.assets.get(entity.guid) or Asset(entity.guid, entity.type, name, name, name)
+            yield Finding("ranger", asset, f"{gap.difference}: {gap.reason}", [gap.subject.service])
+
     def _reached(self, graph: Graph, origins: Sequence[str]) -> dict[str, str]:
         """For each column that the values reach, the nearest origin. A hash or a count stops them."""
         nearest = {guid: guid for guid in origins}
@@ -141,6 +152,7 @@ CHECKS: dict[str, Callable[[Checker], Iterable[Finding]]] = {
     "unused": Checker.unused,
     "owners": Checker.owners,
     "descriptions": Checker.descriptions,
+    "ranger": Checker.ranger,
 }
 
 

@@ -29,6 +29,13 @@ def describe(error: Exception) -> str:
     return str(error) if isinstance(error, BridgeError) else redact(f"{type(error).__name__}: {error}")
 
 
+def root_cause(error: BaseException) -> str:
+    """What the system said, without the layers that a library wrapped around it."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import inside the block into an error that says what to install."""

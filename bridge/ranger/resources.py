@@ -6,6 +6,7 @@ qualified name picks the service, and the text before it is cut at every dot. No
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 _HIVE = ("database", "table", "column")
@@ -21,6 +22,7 @@ _MAPPERS = {
     "trino_table": ("trino", _TRINO[:3]),
     "trino_column": ("trino", _TRINO),
 }
+LEVELS = ("catalog", "schema", "database", "table", "column", "topic")  # Each comes after those that hold it.
 _WILDCARD = re.compile(r"[*?]")
 
 
@@ -37,6 +39,15 @@ def service_type(type_name: str) -> str | None:
     return _MAPPERS[type_name][0] if type_name in _MAPPERS else None
 
 
+def type_of(kind: str, levels: Sequence[str]) -> str | None:
+    """The type from which tagsync makes a resource with these levels, in a service of this kind."""
+    return next((name for name, mapper in _MAPPERS.items() if mapper == (kind, tuple(levels))), None)
+
+
+def default_service(kind: str, namespace: str) -> str:
+    return f"{namespace}_{kind}"
+
+
 def resource_of(type_name: str, qualified_name: str) -> Resource | None:
     """The resource that tagsync tags for this entity, right or wrong. None if it has no mapper or refuses the name."""
     if type_name not in _MAPPERS:
@@ -50,7 +61,7 @@ def resource_of(type_name: str, qualified_name: str) -> Resource | None:
         parts = parts[: len(levels)]  # Hive's mapper drops what is left over, where Trino's refuses the name.
     if not namespace or len(parts) != len(levels) or not all(parts):
         return None
-    return Resource(f"{namespace}_{kind}", tuple(zip(levels, parts, strict=True)))
+    return Resource(default_service(kind, namespace), tuple(zip(levels, parts, strict=True)))
 
 
 def why_unmappable(type_name: str, qualified_name: str) -> str | None:

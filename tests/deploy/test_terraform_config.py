@@ -62,6 +62,7 @@ REFUSED = {
     "disabled": (ATLAS + "sources: {db: {type: sql, enabled: false, password: hunter2}}", "`password`"),
     "kafka": (ATLAS + "sources: {k: {type: kafka, client: {sasl.password: hunter2}}}", "`sasl.password`"),
     "webhook": (ATLAS + LAKE + "notifications: [{type: slack, url: 'https://chat.example.com/hunter2'}]", "`url`"),
+    "ranger": (ATLAS + LAKE + "ranger: {url: 'https://r', username: me, password: hunter2}", "`password`"),
     "variable": (f"{LOGGED_IN}  password: ${{env:ATLAS_PASSWORD}}\n{LAKE}", "ATLAS_PASSWORD"),
     "profile": (ATLAS + "sources: {lake: {type: glue, profile: mine}}", "sources.lake.profile"),
 }
@@ -78,6 +79,7 @@ sources:
   old: {{type: s3, enabled: false, external_id: "${{env:GONE}}"}}
 tags: {{rules: [{{key: password, classification: Secret}}]}}
 notifications: [{{type: sns, topic: "{TOPIC}"}}]
+ranger: {{url: "https://r", username: me, password: "${{aws-secret:prod/ranger}}"}}
 """
 MANY_BUCKETS = [f"lake-{number:058}" for number in range(45)]
 
@@ -171,6 +173,7 @@ def test_references_are_accepted_and_only_their_secrets_may_be_read(outputs):
         "arn:aws:secretsmanager:*:*:secret:prod/atlas-??????",
         SECRET_ARN,
         f"{SECRET_ARN}-??????",
+        "arn:aws:secretsmanager:*:*:secret:prod/ranger-??????",
     ]
     assert accepted["topic_arns"] == [TOPIC]
     granted = grants(map(json.loads, accepted["statements"][""]))

@@ -10,6 +10,7 @@ from bridge.sources.base import Context, Source
 from bridge.sync.diagnosis.checks import RETRY_FOR, Check, tried
 from bridge.sync.diagnosis.messaging import notification_checks, queue_checks
 from bridge.sync.diagnosis.names import name_checks
+from bridge.sync.diagnosis.ranger import ranger_checks
 from bridge.sync.diagnosis.sample import Sample
 from bridge.sync.diagnosis.server import Server
 from bridge.sync.diagnosis.tag_rules import rule_checks
@@ -34,6 +35,7 @@ def diagnose(loaded: Lenient) -> Iterator[Check]:
             for sample in examination.samples:
                 yield from name_checks(sample, server.client, server.types) if server.client and server.types else ()
     yield from rule_checks(config, server.types, [sample for item in examinations for sample in item.samples])
+    yield from ranger_checks(loaded, server, [source for item in examinations for source in item.sources])
     if server.client:
         server.client.close()
     yield from queue_checks(loaded)

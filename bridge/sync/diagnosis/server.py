@@ -8,7 +8,6 @@ from datetime import timedelta
 from bridge.atlas import process_types, typedefs
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasLoginError
-from bridge.atlas.settings import AtlasSettings
 from bridge.atlas.types import TypeRegistry
 from bridge.config import Config
 from bridge.model import BridgeError
@@ -41,7 +40,7 @@ class Server:
         if not active and (answering or has_spares):
             yield Check(SECTION, "active node", "failed", "No node is active.", "List every node under atlas.url.")
         if active:
-            yield _transport(active[0], self._settings)
+            yield transport(SECTION, active[0], verified=self._settings.verify_tls)
         if active and self._has_login:
             yield tried(SECTION, "login", lambda: self._log_in(active[0]), "Correct the login under `atlas`.")
         if self.client is None:
@@ -104,16 +103,16 @@ class Server:
         return "all defined"
 
 
-def _transport(url: str, settings: AtlasSettings) -> Check:
-    if url.startswith("https:") and not settings.verify_tls:
-        return Check(
-            SECTION, "TLS", "warning", "Any certificate is accepted.", "Replace verify_tls with atlas.ca_file."
-        )
+def transport(section: str, url: str, *, verified: bool) -> Check:
+    """How safely the login travels to the server of this section, which has answered."""
+    if url.startswith("https:") and not verified:
+        fix = f"Replace verify_tls with {section}.ca_file."
+        return Check(section, "TLS", "warning", "Any certificate is accepted.", fix)
     if url.startswith("https:"):
-        return Check(SECTION, "TLS", "ok", "The certificate is trusted.")
+        return Check(section, "TLS", "ok", "The certificate is trusted.")
     if re.match(r"http://(localhost|127\.0\.0\.1|\[::1\])(:|/|$)", url):
-        return Check(SECTION, "TLS", "ok", "Not used, on this machine.")
-    return Check(SECTION, "TLS", "warning", "The login travels unencrypted.", "Use Atlas's https address.")
+        return Check(section, "TLS", "ok", "Not used, on this machine.")
+    return Check(section, "TLS", "warning", "The login travels unencrypted.", f"Use {section.title()}'s https address.")
 
 
 def _version(client: AtlasClient) -> str:

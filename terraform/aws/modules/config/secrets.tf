@@ -1,5 +1,5 @@
 locals {
-  in_use        = jsonencode([local.config.atlas, local.written, try(local.config.notifications, [])])
+  in_use        = jsonencode([local.config.atlas, local.written, try(local.config.notifications, []), try(local.config.ranger, {})])
   reference     = "\\$\\{[a-z-]+:[^{}]+\\}"
   secret_suffix = "(?i)(password|passphrase|token|jwt|secret|key\\.pem|authorization)$"
 
@@ -7,7 +7,7 @@ locals {
   settings = [
     for match in regexall(
       "\"([^\"]+)\":(?:\"((?:[^\"\\\\]|\\\\.)*)\"|(\\d+))",
-      jsonencode([local.config.atlas, local.config.sources, try(local.config.notifications, [])]),
+      jsonencode([local.config.atlas, local.config.sources, try(local.config.notifications, []), try(local.config.ranger, {})]),
     ) : { key = match[0], value = join("", compact([match[1], match[2]])) }
   ]
 
