@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --build-constraint constraints.txt
 
-.PHONY: demo test test-engine test-rest quick faults lint format docs benchmark lambda-zip constraints
+.PHONY: demo test test-engine test-rest quick faults masking lint format docs benchmark lambda-zip constraints
 
 demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product at work on them
 	$(BIN)/atlas-bridge demo
@@ -18,14 +18,17 @@ test-engine: .venv/dev.installed
 	$(BIN)/pytest -q --durations=15 $(ENGINE_TESTS)
 
 test-rest: .venv/dev.installed
-	$(BIN)/pytest -q --durations=15 $(addprefix --ignore=,$(ENGINE_TESTS))
+	$(BIN)/pytest -q --durations=15 $(addprefix --ignore=,$(ENGINE_TESTS) tests/masking)
 
 quick: lint  ## Every check, and the tests that need no server
-	$(BIN)/pytest -m "not server"
+	$(BIN)/pytest -m "not server" --ignore=tests/masking
 
 SEEDS ?= 0-999
 faults: .venv/dev.installed  ## The long run of fault schedules. To replay some: make faults SEEDS=17,40-49
 	FAULT_SEEDS=$(SEEDS) $(BIN)/pytest tests/faults/test_schedules.py -k one_more_run
+
+masking: .venv/dev.installed  ## From an LF-tag to a masked query, on a real Trino. The first run downloads 1 GB
+	$(BIN)/pytest -q --durations=5 tests/masking
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check

@@ -19,7 +19,7 @@ ADMIN, AUDITOR, USER = "ROLE_SYS_ADMIN", "ROLE_ADMIN_AUDITOR", "ROLE_USER"
 _PAGE_SIZE = 200
 _NAME = "([^/]+)"
 # Admin's login filter skips these paths, so a password that is sent to them counts for nothing.
-_WITHOUT_LOGIN = re.compile(rf"/service/(tags|plugins/policies)/download/{_NAME}")
+_WITHOUT_LOGIN = re.compile(rf"/service/(tags|roles|plugins/policies)/download/{_NAME}")
 _TAG_USERS, _POLICY_USERS = "tag.download.auth.users", "policy.download.auth.users"
 
 
@@ -54,6 +54,7 @@ class RangerAdmin:
             (f"/service/tags/secure/download/{_NAME}", self._secure_tags),
             (f"/service/plugins/policies/download/{_NAME}", self._anonymous(self._policies)),
             (f"/service/plugins/secure/policies/download/{_NAME}", self._secure_policies),
+            (f"/service/roles/download/{_NAME}", self._anonymous(self._roles)),
             ("/service/plugins/services", self._service_page),
             (f"/service/plugins/services/name/{_NAME}", self._service),
             ("/service/public/v2/api/service", _only({ADMIN, AUDITOR}, self._service_list)),
@@ -137,6 +138,11 @@ class RangerAdmin:
             return error(403, "User doesn't have permission to download policy")
         return self._policies(call, service)
 
+    def _roles(self, call, service):
+        if not self.tagsync.store.service_type(service):
+            return _no_such_service(service)
+        return _unless_known(call, 1, {"serviceName": service, "roleVersion": 1}, "lastKnownRoleVersion")
+
     def _services(self, call):
         services = []
         for number, (name, kind) in enumerate({TAG_SERVICE: "tag", **self.tagsync.store.services()}.items(), 1):
@@ -178,5 +184,5 @@ def _no_such_service(service):
     return error(404, f'"RANGER_ERROR_SERVICE_NOT_FOUND: ServiceName={service}"')
 
 
-def _unless_known(call, version, body):
-    return Reply(304) if call.number("lastKnownVersion", -1) == version else Reply(body=body)
+def _unless_known(call, version, body, parameter="lastKnownVersion"):
+    return Reply(304) if call.number(parameter, -1) == version else Reply(body=body)

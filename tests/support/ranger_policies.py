@@ -1,7 +1,6 @@
 """The policies that a Ranger plug-in downloads: everyone may do everything, and a column tagged PII is masked."""
 
 import json
-from functools import cache
 from zipfile import ZipFile
 
 from bridge.sandbox.downloads import maven_artifact
@@ -81,7 +80,6 @@ def _tag_definition(kind):
     }
 
 
-@cache
 def _definition(kind):
     with ZipFile(maven_artifact(LIBRARY, _LIBRARY_SHA256)) as jar:
         return json.loads(jar.read(f"service-defs/ranger-servicedef-{kind}.json"))

@@ -19,9 +19,9 @@ class Trino:
     def __init__(self, port):
         self.port = port
 
-    def run(self, sql, catalog="awsdatacatalog", schema=None):
+    def run(self, sql, catalog="awsdatacatalog", schema=None, user="tests"):
         """The column names and the rows."""
-        with closing(trino.dbapi.connect(LOOPBACK, self.port, "tests", catalog=catalog, schema=schema)) as connection:
+        with closing(trino.dbapi.connect(LOOPBACK, self.port, user, catalog=catalog, schema=schema)) as connection:
             cursor = connection.cursor()
             rows = cursor.execute(sql).fetchall()
             return [column[0] for column in cursor.description or ()], rows
@@ -35,15 +35,24 @@ def shared_trino(aws_url, region):
     return stack.enter_context(running_trino(aws_url, region))
 
 
-@contextmanager
 def running_trino(aws_url, region):
     prefix = conda_prefix("trino-434", ["trino-server=434", "openjdk=17"])
-    home, port = prefix / "opt/trino-server", free_port()
+    return serving(prefix / "lib/jvm/bin/java", prefix / "opt/trino-server", _PLUGINS, _catalogs(aws_url, region))
+
+
+@contextmanager
+def serving(java, home, plugins, files):
+    """Run the Trino in `home`. `files` maps a path to its text, or the stem of a properties file to its settings."""
+    port = free_port()
     with tempfile.TemporaryDirectory(prefix="trino-") as name:
         folder = Path(name)
-        _configure(folder, home, port, aws_url, region)
+        (folder / "plugins").mkdir()
+        for plugin in plugins:
+            (folder / "plugins" / plugin).symlink_to(home / "plugin" / plugin)
+        for path, content in {"config": _server_settings(port), **files}.items():
+            _write(folder / path, content)
         command = [
-            prefix / "lib/jvm/bin/java",
+            java,
             *("-Xmx1G", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djdk.attach.allowAttachSelf=true"),
             *("-Dcom.amazonaws.sdk.disableEc2Metadata=true", "-Dconfig=config.properties"),
             *("-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"),
@@ -53,10 +62,30 @@ def running_trino(aws_url, region):
             yield Trino(port)
 
 
-def _configure(folder, home, port, aws_url, region):
-    (folder / "plugins").mkdir()
-    for plugin in _PLUGINS:
-        (folder / "plugins" / plugin).symlink_to(home / "plugin" / plugin)
+def _write(path, content):
+    if isinstance(content, dict):
+        path, content = path.with_suffix(".properties"), "".join(f"{key}={value}\n" for key, value in content.items())
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(content)
+
+
+def _server_settings(port):
+    return {
+        "coordinator": "true",
+        "node-scheduler.include-coordinator": "true",
+        "node.environment": "test",
+        "node.id": "n1",
+        "node.bind-ip": LOOPBACK,
+        "node.internal-address": LOOPBACK,
+        "http-server.http.port": port,
+        "http-server.log.enabled": "false",
+        "discovery.uri": f"http://{LOOPBACK}:{port}",
+        "plugin.dir": "plugins",
+        "catalog.config-dir": "catalogs",
+    }
+
+
+def _catalogs(aws_url, region):
     aws = {
         "hive.metastore.glue.region": region,
         "hive.metastore.glue.endpoint-url": aws_url,
@@ -69,20 +98,7 @@ def _configure(folder, home, port, aws_url, region):
         "hive.s3.aws-access-key": "testing",
         "hive.s3.aws-secret-key": "testing",
     }
-    files = {
-        "config": {
-            "coordinator": "true",
-            "node-scheduler.include-coordinator": "true",
-            "node.environment": "test",
-            "node.id": "n1",
-            "node.bind-ip": LOOPBACK,
-            "node.internal-address": LOOPBACK,
-            "http-server.http.port": port,
-            "http-server.log.enabled": "false",
-            "discovery.uri": f"http://{LOOPBACK}:{port}",
-            "plugin.dir": "plugins",
-            "catalog.config-dir": "catalogs",
-        },
+    return {
         "catalogs/awsdatacatalog": {
             "connector.name": "hive",
             "hive.metastore": "glue",
@@ -96,6 +112,3 @@ def _configure(folder, home, port, aws_url, region):
         "catalogs/iceberg": {"connector.name": "iceberg", "iceberg.catalog.type": "glue", **aws},
         f"catalogs/{FEDERATED}": {"connector.name": "memory"},
     }
-    (folder / "catalogs").mkdir()
-    for name, properties in files.items():
-        (folder / f"{name}.properties").write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
