@@ -12,6 +12,7 @@ import requests
 from requests.adapters import HTTPAdapter
 
 from bridge.atlas.errors import AtlasDenied, AtlasError, AtlasLoginError, AtlasUnavailable
+from bridge.atlas.first_use import FirstUses
 from bridge.atlas.gate import WriteGate
 from bridge.atlas.settings import AtlasSettings
 from bridge.model.errors import needs_extra, root_cause
@@ -41,6 +42,7 @@ class AtlasClient:
         self.gate = WriteGate(settings.max_writers)
         self.deadline: float | None = None  # On the monotonic clock. No request outlasts it.
         self.writes = 0  # Grows with every write that is sent.
+        self._first_uses = FirstUses()
         self._session = _open_session(settings)
 
     def get(self, path: str, params: Params = ()) -> Any:
@@ -48,7 +50,8 @@ class AtlasClient:
         return self.request("GET", path, params)
 
     def write(self, method: str, path: str, body: Any = None, params: Params = ()) -> Any:
-        return self.request(method, path, params, body, writes=True)
+        with self._first_uses.one_at_a_time(method, path, body):
+            return self.request(method, path, params, body, writes=True)
 
     def request(self, method: str, path: str, params: Params = (), body: Any = None, *, writes: bool = False) -> Any:
         data = None if body is None else json.dumps(body, separators=(",", ":")).encode()

@@ -8,13 +8,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from bridge.atlas import writing
+from bridge.atlas import edges, writing
 from bridge.atlas.claims import token
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasError
 from bridge.atlas.process_types import COLUMN_PROCESS, PROCESS, marker
-from bridge.atlas.reading import Depth, by_guid, by_name
+from bridge.atlas.reading import Depth, by_guid, by_name, search_any
 from bridge.atlas.stored import Json, Stored, pointer
+from bridge.atlas.waiting import Patience
 
 COLUMN_PREFIX = "column:"
 
@@ -64,27 +65,37 @@ def find(client: AtlasClient, names: Collection[str]) -> dict[str, str]:
     }
 
 
-def create(client: AtlasClient, processes: Sequence[Process]) -> None:
+def find_deleted(client: AtlasClient, names: Collection[str]) -> dict[str, str]:
+    """Atlas 2.5 deletes a process along with its last output, and goes on drawing it. Only a search finds it then."""
+    return {
+        header["attributes"]["qualifiedName"]: header["guid"]
+        for header in search_any(client, "Process", "qualifiedName", names, deleted_too=True)
+        if header["status"] == "DELETED" and header["attributes"]["qualifiedName"] in names
+    }
+
+
+def create(client: AtlasClient, processes: Sequence[Process], patience: Patience) -> None:
     """Atlas makes every new edge propagate, so a masked process gets its inputs only once its output is closed."""
     for batch in writing.batches(process for process in processes if process.masked):
         guids = writing.upsert(client, [process.entity(with_inputs=False) for process in batch]).guids
-        for stored in by_guid(client, guids.values(), Depth.LINKS):
-            _stop_propagation(client, stored)
+        _stop_propagation(client, by_guid(client, guids.values(), Depth.LINKS), patience)
     for batch in writing.batches(processes):
         writing.upsert(client, [process.entity() for process in batch])
 
 
-def retire(client: AtlasClient, guids: Collection[str], leaving: Collection[str] = ()) -> list[StaleCopy]:
+def retire(
+    client: AtlasClient, guids: Collection[str], patience: Patience, leaving: Collection[str] = ()
+) -> list[StaleCopy]:
     """Delete processes, and return the classifications that stay behind on their outputs without a path.
 
     Deleting or purging leaves propagated copies where they are. Switching an edge's propagation off makes Atlas
     remove, in one transaction, exactly those copies that no other path carries.
     """
     live = [process for process in by_guid(client, guids, Depth.LINKS) if process.active]
-    carriers = [process for process in live if _carried(process)]
+    carriers = [process for process in live if _carried(process) or process.pending_tasks]
     for process in carriers:
         _reconnect(client, process)
-        _stop_propagation(client, process)
+    _stop_propagation(client, carriers, patience)
     for batch in writing.batches(live):
         writing.delete(client, (process.guid for process in batch))
     return list(_stale_copies(client, carriers, leaving))
@@ -114,18 +125,15 @@ def _reconnect(client: AtlasClient, process: Stored) -> None:
                 client.write("POST", "v2/relationship", edge)
 
 
-def _stop_propagation(client: AtlasClient, process: Stored) -> None:
-    for end in process.related("outputs"):
-        edge = client.get(f"v2/relationship/guid/{end['relationshipGuid']}")["relationship"]
-        if edge["propagateTags"] != "NONE":
-            kept = {name: edge[name] for name in ("guid", "typeName", "end1", "end2")}
-            client.write("PUT", "v2/relationship", {**kept, "propagateTags": "NONE"})
+def _stop_propagation(client: AtlasClient, processes: Iterable[Stored], patience: Patience) -> None:
+    outputs = [end["relationshipGuid"] for process in processes for end in process.related("outputs")]
+    edges.switch_off(client, outputs, patience)
 
 
 def _carried(entity: Stored) -> set[tuple[str, str]]:
     """Each classification that can pass through the entity, with the guid of the entity that it is attached to."""
-    tags = entity.raw.get("classifications") or ()
-    return {(tag["typeName"], tag["entityGuid"]) for tag in tags if tag.get("propagate")}
+    tags = entity.all_classifications
+    return {(tag["typeName"], tag["entityGuid"]) for tag in tags if tag.get("propagate") and "entityGuid" in tag}
 
 
 def _stale_copies(client: AtlasClient, retired: Sequence[Stored], leaving: Collection[str]) -> Iterator[StaleCopy]:

@@ -7,7 +7,7 @@ import threading
 import uuid
 
 from bridge.atlas import typedefs, writing
-from bridge.atlas.client import AtlasClient
+from bridge.atlas.connection import Atlas
 from bridge.atlas.stored import Json
 
 RUN = "atlas_bridge_run"
@@ -22,8 +22,8 @@ DEFINITION = typedefs.definition(
 class RunEntity:
     """Thread-safe. It is created by its first write."""
 
-    def __init__(self, client: AtlasClient, namespace_key: str) -> None:
-        self._client = client
+    def __init__(self, atlas: Atlas, namespace_key: str) -> None:
+        self._client, self._types = atlas.client, atlas.types
         self._attributes: Json = {"qualifiedName": uuid.uuid4().hex, "namespaceKey": namespace_key}
         self._lock = threading.Lock()
         self.namespace_key = namespace_key
@@ -32,11 +32,17 @@ class RunEntity:
     def write(self, **attributes: str) -> None:
         """Every attribute goes along, since another run may have taken this one for dead and deleted its entity."""
         with self._lock:
+            self._types.ensure([DEFINITION])
             self._attributes |= attributes
             entity = {"typeName": RUN, "guid": (placeholder := writing.placeholder()), "attributes": self._attributes}
             self.guid = writing.upsert(self._client, [entity]).guids[placeholder]
 
+    def write_off(self) -> None:
+        """Nothing is unverified any more."""
+        self._attributes["unverified"] = None
+
     def delete(self) -> None:
-        if self.guid:
+        """It stays if it has work for the next run."""
+        if self.guid and not self._attributes.get("unverified"):
             writing.delete(self._client, [self.guid])
             self.guid = None

@@ -20,6 +20,13 @@ class Summary(NamedTuple):
     group: Mapping[str, Any]  # Our business metadata.
 
 
+class Carried(NamedTuple):
+    """A propagating classification."""
+
+    name: str
+    origin: str  # The guid of the entity that it is attached to.
+
+
 @dataclass
 class Stored:
     """`members` holds the columns and parts, deleted ones too, when the entity was read with its relationships."""
@@ -73,10 +80,24 @@ class Stored:
         return Summary(self.guid, self.type, self.qualified_name, self.active, self.group)
 
     @property
+    def all_classifications(self) -> list[Json]:
+        return self.raw.get("classifications") or []
+
+    @property
+    def carried(self) -> set[Carried]:
+        """Its own classifications that propagate, and the copies that it has of others' which still exist."""
+        attached = (each for each in self.all_classifications if each.get("propagate") and each.get("entityGuid"))
+        live = (each for each in attached if each.get("entityStatus") == "ACTIVE" or each["entityGuid"] == self.guid)
+        return {Carried(each["typeName"], each["entityGuid"]) for each in live}
+
+    @property
+    def pending_tasks(self) -> frozenset[str]:
+        return frozenset(self.raw.get("pendingTasks") or ())
+
+    @property
     def classifications(self) -> dict[str, Json]:
         """Those attached directly, not by propagation."""
-        attached = self.raw.get("classifications") or ()
-        return {tag["typeName"]: tag for tag in attached if tag.get("entityGuid") == self.guid}
+        return {tag["typeName"]: tag for tag in self.all_classifications if tag.get("entityGuid") == self.guid}
 
     def related(self, attribute: str, *, live: bool = True) -> list[Json]:
         """The far ends of a relationship. Atlas goes on listing deleted ones."""

@@ -75,6 +75,11 @@ class TypeRegistry:
             self._attributes[name] = frozenset(a["name"] for found in definitions for a in found["attributeDefs"])
         return self._attributes[name]
 
+    def allows(self, classification: str, entity_type: str) -> bool:
+        """A classification, and each of its parents, can be restricted to some entity types."""
+        limits = ((self.get(name) or {}).get("entityTypes") for name in self.ancestry(classification))
+        return all(not self.ancestry(entity_type).isdisjoint(limit) for limit in limits if limit)
+
     def metadata_attribute(self, group: str, name: str) -> Json | None:
         return next((a for a in (self.get(group) or {}).get("attributeDefs", ()) if a["name"] == name), None)
 

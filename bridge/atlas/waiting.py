@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 FIRST_PAUSE_SECONDS = 0.05
-LONGEST_PAUSE_SECONDS = 2.0
+LONGEST_PAUSE_SECONDS = 0.5
 GROWTH = 1.5
 
 

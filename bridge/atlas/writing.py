@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
+from bridge.atlas import tasks
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.errors import AtlasDenied, AtlasError
+from bridge.atlas.errors import AtlasBusy, AtlasDenied, AtlasError
 from bridge.atlas.reading import within_url
-from bridge.atlas.stored import GROUP, Json
+from bridge.atlas.stored import GROUP, Carried, Json
 
 Item = TypeVar("Item")
 
@@ -18,6 +19,8 @@ TABLES_PER_DELETE = 10  # A table takes its columns with it, so a few at a time 
 UNREADABLE_TOLERATED = 10
 ALREADY_ATTACHED = "already associated"  # Its code, ATLAS-400-00-01A, is that of any invalid parameter.
 NOT_ATTACHED = ("ATLAS-400-00-06D", "ATLAS-404-00-003")
+NO_SUCH_COPY = "ATLAS-400-00-070"
+TASK_PENDING = "ATLAS-406-00-001"
 NOT_LINKED = ("ATLAS-404-00-00C", "ATLAS-404-00-00F")
 
 _placeholders = count(1)
@@ -136,8 +139,25 @@ def update_classifications(client: AtlasClient, guid: str, classifications: Sequ
 
 
 def remove_classification(client: AtlasClient, guid: str, name: str) -> None:
-    with tolerating(*NOT_ATTACHED):
-        client.write("DELETE", f"v2/entity/guid/{guid}/classification/{name}")
+    """Atlas refuses while a task of this classification is pending, which one that has failed is for ever."""
+    for may_cancel in (True, False):
+        try:
+            with tolerating(*NOT_ATTACHED):
+                client.write("DELETE", f"v2/entity/guid/{guid}/classification/{name}")
+            return
+        except AtlasError as error:
+            if error.code != TASK_PENDING:
+                raise
+            if not may_cancel:
+                raise AtlasBusy(f"Atlas cannot remove {name} until its tasks have propagated it.") from None
+            tasks.cancel_blocking(client, error)
+
+
+def remove_copy(client: AtlasClient, guid: str, carried: Carried) -> None:
+    """Atlas allows this only once the classification has left its origin."""
+    with tolerating(NO_SUCH_COPY):
+        path = f"v2/entity/guid/{guid}/classification/{carried.name}"
+        client.write("DELETE", path, params={"associatedEntityGuid": carried.origin})
 
 
 @contextmanager

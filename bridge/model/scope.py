@@ -42,6 +42,10 @@ class Scope(NamedTuple):
         source, database, table, column = [*map(unquote, parts), None, None, None][:4]
         return cls(source or "", database, table, column)
 
+    @property
+    def is_whole_source(self) -> bool:
+        return self.database is None and self.runs is None
+
     def admits(self, database: str, table: str | None = None) -> bool:
         """Whether the database, or the table in it, is in this scope or holds something that is."""
         return self._admits(self.database, database) and (table is None or self._admits(self.table, table))

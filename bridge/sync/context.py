@@ -11,6 +11,7 @@ from bridge.atlas.connection import Atlas
 from bridge.atlas.errors import AtlasBusy, AtlasUnavailable
 from bridge.atlas.glossary import Glossary
 from bridge.atlas.paths import Paths
+from bridge.atlas.propagation import Propagation
 from bridge.atlas.runs import RunEntity
 from bridge.atlas.search_index import SearchIndex
 from bridge.atlas.stored import Json
@@ -51,9 +52,10 @@ class Run:
         self.atlas = atlas
         self.client = atlas.client
         self.types = TypeRegistry(atlas.client, pretend=True) if options.dry_run else atlas.types
-        self.entity = RunEntity(self.client, token(config.path_namespace))
-        patience = Patience(config.atlas.max_wait.total_seconds(), self.checkpoint)
-        self.search = SearchIndex(self.client, None if options.dry_run else self.entity, patience)
+        self.entity = RunEntity(atlas, token(config.path_namespace))
+        self.patience = Patience(config.atlas.max_wait.total_seconds(), self.checkpoint)
+        self.search = SearchIndex(self.client, None if options.dry_run else self.entity, self.patience)
+        self.propagation = Propagation(atlas, self.entity, self.search, self.patience)
         self.rules = TagRules(config.tags)
         self.glossary = Glossary(self.client)
         self.paths = Paths(self.client, self.types, config.path_namespace)

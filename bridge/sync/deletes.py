@@ -99,6 +99,8 @@ class Deletes:
             self._run.checkpoint()
             tables = [permitted[scope].summary for scope in scopes if scope.table is not None]
             self._lineage.before_delete(self._reconciler.source, tables)
+            for scope in (scope for scope in scopes if scope.table is not None):
+                self._run.propagation.expect(scope, [permitted[scope].guid])
             writing.delete(self._run.client, (permitted[scope].guid for scope in scopes))
             for scope in scopes:
                 self._run.record(_change("delete", scope, permitted[scope]))

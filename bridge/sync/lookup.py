@@ -188,7 +188,6 @@ class Lookup:
 
     def _earlier(self, absent: Sequence[Asset], index: Index, depth: Depth) -> dict[str, Stored]:
         """For assets that Atlas lacks: the same entity under its old name, or its deleted predecessor."""
-        self._run.search.catch_up_with_earlier_runs()
         deleted = {} if index.newborn else self._predecessors(absent, index, may_search=True)
         renamed = self._renamed(absent, index)
 
@@ -246,6 +245,8 @@ class Lookup:
         An entity follows its stable id only if its old name is gone: after a swap, people's work stays by name.
         """
         keys = {claims.token(self._identity, a.head.stable_id): a.qualified_name for a in assets if a.head.stable_id}
+        if keys:
+            self._run.search.catch_up_with_earlier_runs()
         guids = {}
         listed = [entity for entity in index.live.values() if entity.group.get("stable_key") in keys] if keys else []
         searched = self._marked(self._shape.table.type, "stable_key", list(keys), deleted_too=True)

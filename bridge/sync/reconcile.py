@@ -24,6 +24,7 @@ from bridge.sync.lookup import Index, Lookup
 from bridge.sync.matching import Member
 from bridge.sync.outcome import Outcome, Pending, Permit
 from bridge.sync.plan import Plan, Policy, plan
+from bridge.sync.propagation import expect_plan
 from bridge.sync.reclaim import Reclaimer
 from bridge.sync.report import Change
 from bridge.sync.rules import default_definitions
@@ -131,7 +132,10 @@ class Reconciler:
                 continue
             with self.run.costing(self._scope_of(asset)):
                 plans.append(self._plan(asset, before and self.lookup.merger.with_single_members(before)))
-        return self._with_definitions(plans)
+        plans = self._with_definitions(plans)
+        for item in () if self.run.options.dry_run else plans:
+            expect_plan(self.run, self._scope_of(item.asset), item)
+        return plans
 
     def _plan(self, asset: Asset, before: Stored | None) -> Plan:
         group = before.group if before else {}

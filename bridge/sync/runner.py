@@ -13,12 +13,14 @@ from bridge.model import Scope
 from bridge.sources.base import Source
 from bridge.sync import guard
 from bridge.sync.context import Run
+from bridge.sync.damage import repair_first_classifications
 from bridge.sync.deletes import WHOLE_ENTITY
 from bridge.sync.glossaries import sync_glossary
 from bridge.sync.lineage import Lineage
 from bridge.sync.notifications import notify
 from bridge.sync.options import Options
 from bridge.sync.outcome import Pending, Permit
+from bridge.sync.propagation import verify_propagation
 from bridge.sync.report import Report
 from bridge.sync.source import SourceSync
 
@@ -66,9 +68,10 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
     everything = list(dict.fromkeys(scope for some in scopes.values() for scope in some))
     is_alone = len(everything) == 1 and not run.options.is_part
     run.single_table = is_alone and everything[0].exact and everything[0].table is not None
+    run.propagation.scopes, writes_before = everything, run.client.writes
     if not _prepare(run, scopes, everything):
         return
-    lineage, writes_before = Lineage(run), run.client.writes
+    lineage = Lineage(run)
     syncs: list[SourceSync] = []
     for source, some in scopes.items():
         if tables := [scope for scope in some if scope.runs is None]:
@@ -76,16 +79,27 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
                 run.checkpoint()
                 _sync_source(run, source, tables, lineage, syncs)
     _warn_of_empty_scopes(run, everything, syncs)
+    if (full := [scope for scope in everything if scope.is_whole_source]) and syncs and not run.options.dry_run:
+        with run.costing(full[0]):
+            run.checkpoint()
+            repaired = repair_first_classifications(run, full[0].source, has_written=run.client.writes > writes_before)
+            for sync in syncs:
+                sync.compare_again(repaired)
     with run.costing(*(scope for scope in everything if scope not in run.report.unfinished)):
         run.checkpoint()
+        # New tables may complete a flow that was stored a moment ago. And a command that follows, such as `check`,
+        # finds databases by search.
+        if lineage.has_arrivals or run.report.counts["databases_added"]:
+            run.search.catch_up()
         lineage.finish(scopes)
     _settle(run, syncs, lineage)
-    with run.costing(*everything):
-        run.checkpoint()
-        # A command that follows a sync, such as `check`, finds its tables by search. No event waits for that.
-        if run.client.writes != writes_before and not all(scope.exact for scope in everything):
-            run.search.catch_up()
-        run.entity.delete()
+    if not run.options.dry_run:
+        with run.costing(*everything):
+            run.checkpoint()
+            verify_propagation(run, everything)
+    if not run.report.error:
+        with run.costing(*everything):
+            run.entity.delete()
     # A table may have been read more than once.
     run.report.failures[:] = dict.fromkeys(run.report.failures)
     run.report.unfinished[:] = dict.fromkeys(run.report.unfinished)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from bridge.atlas import claims
+from bridge.atlas.stored import Stored
 from bridge.model import Scope, Shape, Unreadable
 from bridge.model.errors import suggestion
 from bridge.model.scope import is_glob
@@ -43,6 +44,15 @@ class SourceSync:
         """Read these once more, since much time may have passed, and remove what is still to be removed."""
         self.reconciler.permits = permits
         self._each(_by_database(permits), self._revisit)
+        self._return_to_unsettled()
+
+    def compare_again(self, entities: Iterable[Stored]) -> None:
+        """Those of these tables and databases that this source has written."""
+        for entity in entities:
+            claim = claims.claim_of(entity.group, self._source.reader)
+            is_ours = claims.is_ours(entity.group, self.reconciler.identity)
+            if is_ours and claim and claim.database and self._source.covers(claim.database, claim.table):
+                self.reconciler.again.add(self.reconciler.scope(claim.database, claim.table))
         self._return_to_unsettled()
 
     def _return_to_unsettled(self) -> None:

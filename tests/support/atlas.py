@@ -4,6 +4,9 @@ Entities are the JSON that Atlas sends. Methods take an entity or its guid, and 
 """
 
 import json
+import time
+import uuid
+from functools import cached_property
 
 from apache_atlas.client.base_client import AtlasClient
 from apache_atlas.utils import API, HTTPMethod
@@ -51,6 +54,25 @@ class Steward:
             if refusal.status != 404:
                 raise
             return None
+
+    # From 2.2 on, search and propagation follow a write only after a while.
+
+    @cached_property
+    def has_tasks(self):
+        return bool(self.call("GET", "admin/session").get("atlas.tasks.enabled"))
+
+    def await_search(self):
+        """Return once the search index has all that was written so far."""
+        if self.has_tasks:
+            word = f"beacon{uuid.uuid4().hex}"
+            self.create("Infrastructure", word)
+            criterion = {"attributeName": "qualifiedName", "operator": "eq", "attributeValue": word}
+            search = {"typeName": "Infrastructure", "entityFilters": criterion, "limit": 1}
+            _until(lambda: self.call("POST", "search/basic", search).get("entities"))
+
+    def await_tasks(self, entity):
+        if self.has_tasks:
+            _until(lambda: not self.by_guid(entity).get("pendingTasks"))
 
     # Reading
 
@@ -104,6 +126,7 @@ class Steward:
 
     def active(self, type_name, suffix):
         """Headers of the active entities of a type or its subtypes whose qualified name ends in `suffix`, sorted."""
+        self.await_search()
         # The index holds words, so it cannot match across punctuation.
         word = max("".join(char if char.isalnum() else " " for char in suffix).split(), key=len)
         search = {
@@ -193,9 +216,18 @@ class Steward:
         self.define_classification(name, attributes or ())
         tag = {"typeName": name, "attributes": attributes or {}, "propagate": propagate}
         self.client.entity.add_classifications_by_guid(guid_of(entity), [tag])
+        self.await_tasks(entity)
 
     def remove_classification(self, entity, name):
         self.call("DELETE", f"entity/guid/{guid_of(entity)}/classification/{name}", status=204)
+        self.await_tasks(entity)
+
+    def stop_propagation(self, relationship_guid):
+        def edge():
+            return self.call("GET", f"relationship/guid/{relationship_guid}")["relationship"]
+
+        self.call("PUT", "relationship", edge() | {"propagateTags": "NONE"})
+        _until(lambda: edge()["propagateTags"] == "NONE")
 
     def add_label(self, entity, *labels):
         self.call("PUT", f"entity/guid/{guid_of(entity)}/labels", labels, status=204)
@@ -231,6 +263,13 @@ class Steward:
         """Defines the group too, with string attributes, if it is missing."""
         self.define_business_metadata(group, values)
         self.call("POST", f"entity/guid/{guid_of(entity)}/businessmetadata", {group: values}, status=204)
+
+
+def _until(is_done, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not is_done():
+        assert time.monotonic() < deadline, f"Atlas has not caught up in {seconds} s."
+        time.sleep(0.1)
 
 
 def _is_live(end):

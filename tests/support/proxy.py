@@ -95,6 +95,11 @@ class Proxy:
         """The requests that ask Atlas to change something, whether or not they reached it."""
         return [request for request in self.requests if request.is_write]
 
+    @property
+    def requests_of_the_run(self):
+        """Without those that a warm connection has already made."""
+        return [request for request in self.requests if not request.path.endswith(("typedefs", "admin/session"))]
+
     def clear(self):
         self.requests.clear()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import timedelta
 
-from bridge.atlas import process_types, typedefs
+from bridge.atlas import process_types, runs, typedefs
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasLoginError
 from bridge.atlas.types import TypeRegistry
@@ -13,6 +13,7 @@ from bridge.config import Config
 from bridge.model import BridgeError
 from bridge.sources.base import Source
 from bridge.sync.diagnosis.checks import ROLE_FIX, Check, tried
+from bridge.sync.diagnosis.privileges import privileges
 
 SECTION = "atlas"
 OLDEST_VERSION = (2, 1)
@@ -27,6 +28,7 @@ class Server:
         self._has_login = has_login
         self._settings = config.atlas.model_copy(update={"retries": 0, "timeout": min(config.atlas.timeout, PATIENCE)})
         self._session: dict[str, object] = {}
+        self._lacks_types = False
         self.client: AtlasClient | None = None
         self.types: TypeRegistry | None = None  # It only pretends to define.
 
@@ -56,6 +58,7 @@ class Server:
         yield tried(SECTION, "search index", lambda: _search(client), "Check that Atlas's Solr or Elasticsearch is up.")
         fix = "Load Atlas's standard models, and rename any type of yours that has the name of one of ours."
         yield tried(SECTION, "types", lambda: self._types(client, list(sources)), fix)
+        yield tried(SECTION, "privileges", lambda: privileges(client, defines_types=self._lacks_types), ROLE_FIX)
 
     def _address(self, url: str) -> Check:
         def status() -> str | None:
@@ -95,10 +98,11 @@ class Server:
         levels = [level for s in shapes for level in (s.root, s.database, s.table, s.file, *s.members) if level]
         if absent := sorted({level.type for level in levels if level.own is None and not types.get(level.type)}):
             raise BridgeError(f"Atlas lacks the stock types {', '.join(absent)}.")
-        wanted = [typedefs.our_group(source.reader for source in sources if source.shape)]
+        wanted = [typedefs.our_group(source.reader for source in sources if source.shape), runs.DEFINITION]
         wanted += [definition for shape in shapes for definition in typedefs.for_shape(shape)]
         wanted += process_types.DEFINITIONS if any(source.settings.lineage for source in sources) else ()
         if changes := types.ensure(wanted):
+            self._lacks_types = True
             return f"The first sync defines {len(changes)}, so this user needs type-create and type-update."
         return "all defined"
 

@@ -43,6 +43,11 @@ class Lineage:
                 self._run.define(DEFINITIONS)
             self._definitions.synced(source, database, tables)
 
+    @property
+    def has_arrivals(self) -> bool:
+        """Whether tables, locations or columns have been written that a flow may be waiting for."""
+        return bool(self._definitions.arrivals)
+
     def before_delete(self, source: Source, tables: Sequence[Summary]) -> None:
         """Called just before these tables are deleted; never in a dry run."""
         if not self.leave_out({table.guid for table in tables}):
@@ -67,11 +72,9 @@ class Lineage:
     def finish(self, scopes: Mapping[Source, Sequence[Scope]]) -> None:
         """Called once, after the tables of every source in scope and before the deletes."""
         drawing = {source: some for source, some in scopes.items() if source.settings.lineage}
-        whole = [source for source, some in drawing.items() if any(map(_is_whole, some))]
+        whole = [source for source, some in drawing.items() if any(scope.is_whole_source for scope in some)]
         if drawing:
             self._run.define(DEFINITIONS)
-        if self._definitions.arrivals:  # They may complete a flow that was stored a moment ago.
-            self._run.search.catch_up_with_earlier_runs()
         for source, some in drawing.items():
             self._read_history(source, some)
         watched = self._watched_by(whole)
@@ -100,7 +103,7 @@ class Lineage:
         has_flows = type(source).flows is not Source.flows
         for scope in dict.fromkeys(scopes):
             is_pushed = pushed is not None and scope.runs == ()
-            is_asked = scope.runs is not None or (_is_whole(scope) and options.shard.takes(""))
+            is_asked = scope.runs is not None or (scope.is_whole_source and options.shard.takes(""))
             if not (is_pushed or (has_flows and is_asked)):
                 continue
             with self._run.costing(scope):
@@ -111,7 +114,7 @@ class Lineage:
                 else:
                     reader.read(scope.runs or ())
                 self._done |= reader.seen
-                if source.lists_all_flows and reader.is_complete and _is_whole(scope) and not options.since:
+                if source.lists_all_flows and reader.is_complete and scope.is_whole_source and not options.since:
                     self._fully_listed[self._state.watcher(source)] = source.name
 
     def _revisit(self, names: Iterable[str], *, distrust: bool = False, only_this_shard: bool = False) -> None:
@@ -161,7 +164,3 @@ class Lineage:
         if lister and (record.source == lister or record.source not in self._run.config.sources):
             return True
         return bool(record.ran_at) and not record.drawn and time.time() - record.written > UNRESOLVED_SECONDS
-
-
-def _is_whole(scope: Scope) -> bool:
-    return scope.database is None and scope.runs is None

@@ -61,8 +61,14 @@ class Writer:
         for is_atomic, send in ((True, self._at_once), (False, self._in_steps)):
             for batch in writing.batches((u for u in updates if u.is_atomic is is_atomic), lambda update: update.size):
                 self._run.checkpoint()
+                self._expect_edges(batch)
                 writing.isolating(batch, send, lambda update, error: refused.append((update.record, error)))
         return refused
+
+    def _expect_edges(self, updates: Sequence[Update]) -> None:
+        for update in updates:
+            inputs = [guid for process in update.added for guid in process.inputs]
+            self._run.propagation.expect(update.record.scope, inputs=inputs)
 
     def _at_once(self, updates: Sequence[Update]) -> None:
         entities = [entity_of(update.record) for update in updates]
@@ -71,21 +77,24 @@ class Writer:
 
     def _in_steps(self, updates: Sequence[Update]) -> None:
         client, scope = self._client, updates[0].record.scope
-        guids = processes.find(client, [name for update in updates for name in update.to_retire])
+        names, patience = {name for update in updates for name in update.to_retire}, self._run.patience
+        guids = processes.find(client, names)
+        guids |= processes.find_deleted(client, names - guids.keys())
         for update in updates:
             found = (guids[name] for name in update.to_retire if name in guids)
             update.retiring = tuple(dict.fromkeys((*update.retiring, *found)))
         writing.upsert(client, [entity_of(_interim(update)) for update in updates])
-        processes.create(client, [item for update in updates for item in update.to_send])
-        retiring = [guid for update in updates for guid in update.retiring]
-        for copy in processes.retire(client, retiring, self._leaving):
+        processes.create(client, [item for update in updates for item in update.to_send], patience)
+        if retiring := [guid for update in updates for guid in update.retiring]:
+            self._run.propagation.wait()
+        for copy in processes.retire(client, retiring, patience, self._leaving):
             self._run.count("lineage_stale_tags")
             cause = f"{copy.holder} keeps a propagated {copy.classification} that no edge carries any more."
             self._state.warn("lineage_stale_tags", scope, f"{cause} docs/lineage.md says how to clear it.")
         self._state.purge(scope, retiring)
         # A definition that came back after a killed run wants the very process that that run began to retire.
         resumed = (update for update in updates if update.earlier and update.earlier.retiring)
-        processes.create(client, [item for update in resumed for item in update.to_send])
+        processes.create(client, [item for update in resumed for item in update.to_send], patience)
         if kept := [entity_of(update.record) for update in updates if not update.discard]:
             writing.upsert(client, kept)
         discarded = [update.earlier.guid for update in updates if update.discard and update.earlier]

@@ -1,0 +1,47 @@
+"""The relationships along which classifications propagate. From 2.2 on, a task makes each change to one."""
+
+from collections.abc import Collection
+
+from bridge.atlas.client import AtlasClient
+from bridge.atlas.errors import AtlasBusy
+from bridge.atlas.stored import Carried, Json
+from bridge.atlas.tasks import STALL_SECONDS
+from bridge.atlas.waiting import Patience
+
+
+def read(client: AtlasClient, guid: str) -> Json:
+    edge: Json = client.get(f"v2/relationship/guid/{guid}")["relationship"]
+    return edge
+
+
+def passes(edge: Json, carried: Carried) -> bool:
+    """People can switch any edge off, or block single classifications on it."""
+    blocked = {
+        (each["typeName"], each.get("entityGuid")) for each in edge.get("blockedPropagatedClassifications") or ()
+    }
+    return _propagates(edge) and carried not in blocked
+
+
+def switch_off(client: AtlasClient, guids: Collection[str], patience: Patience) -> None:
+    """Return once none of these edges propagates. Atlas removes the copies that no other path carries."""
+    live, resend_at, stall = list(guids), 0.0, STALL_SECONDS
+    for waited in patience.attempts():
+        edges = [edge for edge in (read(client, guid) for guid in live) if _propagates(edge)]
+        if waited and len(edges) < len(live):
+            resend_at = waited + stall
+        if waited >= resend_at:  # At first, and whenever the tasks have stalled: they may have failed.
+            edges = [edge for edge in edges if _propagates(_switched_off(client, edge))]
+            resend_at, stall = waited + stall, stall * 2
+        if not (live := [edge["guid"] for edge in edges]):
+            return
+    raise AtlasBusy(f"Atlas's tasks have not changed the propagation of an edge within {patience.seconds:g} s.")
+
+
+def _propagates(edge: Json) -> bool:
+    return bool(edge["propagateTags"] != "NONE")
+
+
+def _switched_off(client: AtlasClient, edge: Json) -> Json:
+    kept = {name: edge[name] for name in ("guid", "typeName", "end1", "end2")}
+    updated: Json = client.write("PUT", "v2/relationship", kept | {"propagateTags": "NONE"})
+    return updated
