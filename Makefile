@@ -3,13 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --build-constraint constraints.txt
 
-.PHONY: demo test test-engine test-rest quick faults masking lint format docs benchmark lambda-zip constraints
+.PHONY: demo test test-engine test-rest quick faults masking tasks lint format docs benchmark lambda-zip constraints
 
 demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product at work on them
 	$(BIN)/atlas-bridge demo
 
 # Two halves run side by side, each with an Atlas of its own.
 ENGINE_TESTS := $(addprefix tests/,atlas cli events faults graph health lineage sync)
+OWN_TARGETS := tests/masking tests/tasks
 
 test: lint  ## Every check, and every test on real servers
 	$(MAKE) --jobs=2 --keep-going --no-print-directory test-engine test-rest
@@ -18,10 +19,10 @@ test-engine: .venv/dev.installed
 	$(BIN)/pytest -q --durations=15 $(ENGINE_TESTS)
 
 test-rest: .venv/dev.installed
-	$(BIN)/pytest -q --durations=15 $(addprefix --ignore=,$(ENGINE_TESTS) tests/masking)
+	$(BIN)/pytest -q --durations=15 $(addprefix --ignore=,$(ENGINE_TESTS) $(OWN_TARGETS))
 
 quick: lint  ## Every check, and the tests that need no server
-	$(BIN)/pytest -m "not server" --ignore=tests/masking
+	$(BIN)/pytest -m "not server" $(addprefix --ignore=,$(OWN_TARGETS))
 
 SEEDS ?= 0-999
 faults: .venv/dev.installed  ## The long run of fault schedules. To replay some: make faults SEEDS=17,40-49
@@ -29,6 +30,9 @@ faults: .venv/dev.installed  ## The long run of fault schedules. To replay some:
 
 masking: .venv/dev.installed  ## From an LF-tag to a masked query, on a real Trino. The first run downloads 1 GB
 	$(BIN)/pytest -q --durations=5 tests/masking
+
+tasks: .venv/dev.installed  ## Lost propagation tasks, on the Atlas 2.2 or later that ATLAS_BRIDGE_TEST_ATLAS names
+	$(BIN)/pytest -q tests/tasks
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from enum import Enum, auto
+from functools import cache, partial
 from typing import NamedTuple
 
 from bridge.atlas import edges
@@ -11,6 +12,7 @@ from bridge.atlas.reading import Depth, by_guid
 from bridge.atlas.stored import Carried, Json, Stored
 from bridge.atlas.types import TypeRegistry
 
+UPSTREAM = ("outputFromProcesses", "inputs", "meanings")
 DOWNSTREAM = ("inputToProcesses", "outputs", "assignedEntities")
 
 
@@ -34,6 +36,7 @@ class Downstream:
         self._client, self._types = client, types
         self.entities: dict[str, Stored] = {}
         self.starts = {guid: guid for guid in guids}  # For each entity, the one of `guids` that led to it.
+        self._edge = cache(partial(edges.read, client))
         self._read(guids)
 
     @property
@@ -75,9 +78,9 @@ class Downstream:
         for entity, carried in steps:  # It grows, so that all that lies behind a gap is found too.
             for end in _successors(entity):
                 target = self.entities.get(end["guid"])
-                if target is None or target.guid == carried.origin or (target.guid, carried) in reached:
+                if target is None or (target.guid, carried) in reached or not self._passes(end, carried):
                     continue
-                if edges.passes(edges.read(self._client, end["relationshipGuid"]), carried):
+                if carried not in entity.carried or self._is_fed(entity, carried):
                     reached.add((target.guid, carried))
                     steps.append((target, carried))
                     if self._types.allows(carried.name, target.type):  # Otherwise it only passes through.
@@ -87,9 +90,21 @@ class Downstream:
         """The task of a new edge spreads what its input had when it was queued, even if that has gone since."""
         inputs = [known[end["guid"]] for end in process.related("inputs", live=False) if end["guid"] in known]
         for carried in process.carried.difference(*(each.carried for each in inputs)):
-            could_feed = all(each.active and self._types.allows(carried.name, each.type) for each in inputs)
-            if could_feed and carried.origin != process.guid:
+            if all(each.active for each in inputs) and not self._is_fed(process, carried):
                 yield Fault(Kind.UNFED, carried, process)
+
+    def _is_fed(self, holder: Stored, carried: Carried) -> bool:
+        """Whether a path still leads here from the origin. Atlas keeps a copy when others delete part of its path."""
+        level, seen = [holder], {holder.guid}
+        while level and carried.origin not in seen:
+            ends = (end for entity in level for attribute in UPSTREAM for end in entity.related(attribute))
+            guids = {end["guid"] for end in ends if end["guid"] not in seen and self._passes(end, carried)}
+            seen |= guids
+            level = list(by_guid(self._client, guids - {carried.origin}, Depth.LINKS))
+        return carried.origin in seen
+
+    def _passes(self, end: Json, carried: Carried) -> bool:
+        return edges.passes(self._edge(end["relationshipGuid"]), carried)
 
 
 def _propagates(entity: Stored) -> bool:

@@ -53,8 +53,10 @@ class Run:
         self.client = atlas.client
         self.types = TypeRegistry(atlas.client, pretend=True) if options.dry_run else atlas.types
         self.entity = RunEntity(atlas, token(config.path_namespace))
-        self.patience = Patience(config.atlas.max_wait.total_seconds(), self.checkpoint)
-        self.search = SearchIndex(self.client, None if options.dry_run else self.entity, self.patience)
+        seconds = config.atlas.max_wait.total_seconds()
+        self.patience = Patience(seconds, self.checkpoint)  # With Atlas's tasks.
+        for_search = Patience(seconds, self.checkpoint)
+        self.search = SearchIndex(self.client, None if options.dry_run else self.entity, for_search)
         self.propagation = Propagation(atlas, self.entity, self.search, self.patience)
         self.rules = TagRules(config.tags)
         self.glossary = Glossary(self.client)

@@ -17,8 +17,7 @@ NOTE = "first classifications checked"
 
 def repair_first_classifications(run: Run, source: str, *, has_written: bool) -> list[Stored]:
     """Returns the tables and databases that have to be compared again, since their propagation may be wrong."""
-    is_noted = bool(by_name(run.client, runs.RUN, [NOTE]))
-    if is_noted and not run.options.backfill:
+    if by_name(run.client, runs.RUN, [NOTE]):
         return []
     if has_written:
         run.search.catch_up()
@@ -30,7 +29,7 @@ def repair_first_classifications(run: Run, source: str, *, has_written: bool) ->
             guids.append(header["guid"])
     owners = {owner.guid: owner for guid in guids for owner in _repair(run, source, guid)}
     # An Atlas with no classification has its first ones still to come. And an unchanged run writes nothing.
-    if seen and (has_written or owners) and not is_noted:
+    if seen and (has_written or owners):
         writing.upsert(run.client, [{"typeName": runs.RUN, "attributes": {"qualifiedName": NOTE}}])
     return list(owners.values())
 

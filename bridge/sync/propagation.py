@@ -40,3 +40,4 @@ def verify_propagation(run: Run, scopes: Sequence[Scope]) -> None:
         run.fail(scope, f"Atlas's tasks have not yet {verb} {listed}. The next run finishes this.")
     if names or processes:
         run.report.unfinished.extend(scopes)
+        run.search.catch_up()  # The next run finds by search what this one has left.

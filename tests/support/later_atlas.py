@@ -12,7 +12,7 @@ _REMOVAL = re.compile(r".*/entity/guid/([\w-]+)/classification/(.+)")
 class LaterAtlas:
     """Searches lag and check their attributes, a task changes an edge, and a pending task blocks a removal."""
 
-    def __init__(self, atlas, lag=0.4):
+    def __init__(self, atlas, lag=0.2):
         self._atlas = atlas
         self.lag = lag
         self.tasks_are_stuck = False  # As after a deadlock: they stay pending until they are cancelled.

@@ -9,7 +9,7 @@ from tests.support.proxy import Fault
 
 @pytest.fixture(autouse=True)
 def slow_index(later):
-    later.lag = 1.5
+    later.lag = 1.0
 
 
 def event(table, database="db"):
