@@ -54,6 +54,13 @@ class Servers:
             if full:
                 self._aws.lf_tag({"tier": "raw"}, database)
 
+    def tag(self, databases: int, tables: int, columns: int) -> None:
+        """Put an LF-tag on the first columns of every table or, with none, on the databases."""
+        names = [f"column_{number}" for number in range(columns)]
+        for database in (f"db_{number}" for number in range(databases)):
+            for table in [f"table_{number}" for number in range(tables)] if columns else [None]:
+                self._aws.lf_tag({"sensitivity": "pii"}, database, table, *names)
+
     def widen(self, databases: int, tables: int, columns: int, full: bool = False) -> None:
         """Give the first tables of each database this many columns."""
         for database in (f"db_{number}" for number in range(databases)):

@@ -22,26 +22,27 @@ def passes(edge: Json, carried: Carried) -> bool:
     return _propagates(edge) and carried not in blocked
 
 
-def switch_off(client: AtlasClient, guids: Collection[str], patience: Patience) -> None:
-    """Return once none of these edges propagates. Atlas removes the copies that no other path carries."""
+def switch_off(client: AtlasClient, guids: Collection[str], patience: Patience, keep: str = "NONE") -> None:
+    """Return once no edge propagates but in the direction to `keep`. Atlas removes the copies that nothing carries."""
     live, resend_at, stall = list(guids), 0.0, STALL_SECONDS
     for waited in patience.attempts():
-        edges = [edge for edge in (read(client, guid) for guid in live) if _propagates(edge)]
+        edges = [edge for edge in (read(client, guid) for guid in live) if _propagates(edge, keep)]
         if waited and len(edges) < len(live):
             resend_at = waited + stall
         if waited >= resend_at:  # At first, and whenever the tasks have stalled: they may have failed.
-            edges = [edge for edge in edges if _propagates(_switched_off(client, edge))]
+            edges = [edge for edge in edges if _propagates(_switched_off(client, edge, keep), keep)]
             resend_at, stall = waited + stall, stall * 2
         if not (live := [edge["guid"] for edge in edges]):
             return
     raise AtlasBusy(f"Atlas's tasks have not changed the propagation of an edge within {patience.seconds:g} s.")
 
 
-def _propagates(edge: Json) -> bool:
-    return bool(edge["propagateTags"] != "NONE")
+def _propagates(edge: Json, besides: str = "NONE") -> bool:
+    return edge["propagateTags"] not in ("NONE", besides)
 
 
-def _switched_off(client: AtlasClient, edge: Json) -> Json:
+def _switched_off(client: AtlasClient, edge: Json, keep: str) -> Json:
+    direction = keep if edge["propagateTags"] == "BOTH" else "NONE"
     kept = {name: edge[name] for name in ("guid", "typeName", "end1", "end2")}
-    updated: Json = client.write("PUT", "v2/relationship", kept | {"propagateTags": "NONE"})
+    updated: Json = client.write("PUT", "v2/relationship", kept | {"propagateTags": direction})
     return updated

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from bridge.sync.forget import Forgetting
 
 _PLURALS = {"table": "tables", "database": "databases", "server": "servers", "process": "processes", "path": "paths"}
+_PLURALS |= {"twin": "twins"}
 
 
 def forget(

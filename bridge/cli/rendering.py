@@ -36,7 +36,7 @@ _REMARKS = {
     "keep": "kept for now, since the table was rebuilt",
     "hold": "removal held",
 }
-_NOUNS = ("databases", "tables", "columns", "types", "tags", "terms", "metadata", "processes", "duplicates")
+_NOUNS = ("databases", "tables", "columns", "types", "tags", "terms", "metadata", "processes", "twins", "duplicates")
 _VERBS = ("added", "changed", "renamed", "merged", "missing", "removed", "deleted", "kept", "held")
 _TOLD_ELSEWHERE = ("databases_found", "databases_read", "tables_read", "entities_to_create")
 _CLEARER = {
@@ -112,6 +112,8 @@ def _subject(change: Change) -> str:
     if change.kind == "process":  # A table has several, and a qualified name is only a hash.
         name = _value(change.details[0].name) if change.details else change.qualified_name
         return f"lineage {'of' if change.scope.table else 'in'} {change.scope}: {name}"
+    if change.kind == "twin":
+        return f"Trino twin {change.qualified_name}"
     return f"{change.kind.replace('_', ' ')} {change.scope if change.scope.database else change.qualified_name}"
 
 

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 from bridge.model import ConfigError
 from bridge.model.scope import is_glob, is_included, matches
+from bridge.model.trino import TrinoCatalog
 from bridge.sources.base import SourceSettings
+from bridge.sources.glue.catalog import CatalogSettings
 
 # The settings that change what is written for a table. A server's address counts: it may be another server.
 _LINEAGE = ("lineage", "column_lineage")
@@ -45,6 +47,7 @@ class _Reach(NamedTuple):
 
 
 def refuse_overlaps(sources: Mapping[str, SourceSettings], origin: str) -> None:
+    _refuse_shared_trino_catalogs(sources, origin)
     reaches = {key: reach for key, settings in sources.items() if (reach := _reach(settings))}
     for (key, reach), (other_key, other) in combinations(reaches.items(), 2):
         if (reach.reader, reach.catalog) != (other.reader, other.catalog):
@@ -58,6 +61,21 @@ def refuse_overlaps(sources: Mapping[str, SourceSettings], origin: str) -> None:
                 f"{origin}: sources.{key} and sources.{other_key} would undo each other's work: both cover names "
                 f"such as {shared}, but they differ in `{differing[0]}`. {_advice(differing[0])}"
             )
+
+
+def _refuse_shared_trino_catalogs(sources: Mapping[str, SourceSettings], origin: str) -> None:
+    """A Trino catalog shows one Glue catalog, and each of those has a namespace of its own."""
+    first: dict[TrinoCatalog, tuple[str, str]] = {}
+    for key, settings in sources.items():
+        if not (isinstance(settings, CatalogSettings) and settings.enabled):
+            continue
+        for catalog in settings.trino_catalogs:
+            other_key, namespace = first.setdefault(catalog, (key, settings.namespace))
+            if namespace != settings.namespace:
+                raise ConfigError(
+                    f"{origin}: sources.{other_key} and sources.{key} have different namespaces, but both name the "
+                    f"Trino catalog {catalog.qualified_name()}. Give each the name that Trino has for it."
+                )
 
 
 def _advice(setting: str) -> str:

@@ -24,6 +24,7 @@ from bridge.model.secrets import redact
 from bridge.sync.options import Options
 from bridge.sync.report import Change, Problem, Report
 from bridge.sync.rules import TagRules
+from bridge.sync.trino.changes import Changes
 
 log = logging.getLogger("bridge.sync")
 
@@ -35,6 +36,7 @@ _PLURALS = {
     "process": "processes",
     "term": "terms",
     "duplicate": "duplicates",
+    "twin": "twins",
 }
 _COUNTED_DETAILS = {"column": "columns", "type": "types", "tag": "tags", "term": "terms", "metadata": "metadata"}
 
@@ -65,6 +67,7 @@ class Run:
         self.writers = ThreadPoolExecutor(config.atlas.max_writers, "atlas-writer")
         self.report = Report(dry_run=options.dry_run)
         self.notable: list[Change] = []  # What notifications may tell of.
+        self.changes = Changes(is_wanted=any(s.trino_catalogs for s in self.sources), dry_run=options.dry_run)
         self.interrupted = False
         self.single_table = False  # Nothing else is in scope, so the guard need not wait for the end of the run.
         self._lock = threading.RLock()
@@ -113,6 +116,7 @@ class Run:
     def record(self, change: Change) -> None:
         """Tell of a change that has been written, or in a dry run would be."""
         with self._lock:
+            self.changes.note(change)
             counts = self.report.counts
             if change.action != "change" or any(detail.action not in ("keep", "hold") for detail in change.details):
                 counts[f"{_PLURALS.get(change.kind, 'tables')}_{_PAST[change.action]}"] += 1

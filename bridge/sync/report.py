@@ -42,7 +42,7 @@ class Change(NamedTuple):
 
     @property
     def breaks(self) -> bool:
-        is_table = self.scope.table is not None and self.kind != "process"
+        is_table = self.scope.table is not None and self.kind not in ("process", "twin")
         return is_table and (self.action in ("missing", "delete", "rename") or bool(self.breaking))
 
 

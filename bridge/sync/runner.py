@@ -23,6 +23,7 @@ from bridge.sync.outcome import Pending, Permit
 from bridge.sync.propagation import verify_propagation
 from bridge.sync.report import Report
 from bridge.sync.source import SourceSync
+from bridge.sync.trino.phase import sync_twins
 
 
 def run(
@@ -97,6 +98,7 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
         with run.costing(*everything):
             run.checkpoint()
             verify_propagation(run, everything)
+    sync_twins(run, scopes, lineage.jobs_read, has_written=run.client.writes > writes_before)
     if not run.report.error:
         with run.costing(*everything):
             run.entity.delete()

@@ -71,6 +71,18 @@ def test_a_tag_masks_through_a_rebuild_and_a_partition_key_move_until_it_is_remo
     assert row_after_sync(deletes={"after": "0s"}) == [CLEAR, CLEAR]
 
 
+def test_an_inherited_tag_masks_only_through_the_twin_of_the_column(aws, atlas, trino, namespace, database, sync):
+    trino.run(f"CREATE TABLE {database}.people AS SELECT {VALUE} email")
+    aws.lf_tag(PII, database)
+    sync()
+    assert trino.run(f"SELECT email FROM {database}.people") == [[MASKED]]
+
+    # The twins of the table and the schema keep the tag, which is not enough for this plug-in's Ranger.
+    atlas.delete(atlas.get("trino_column", f"hive.{database}.people.email@{namespace}"))
+    assert "PII" in atlas.classifications(atlas.get("trino_table", f"hive.{database}.people@{namespace}"))
+    assert trino.run(f"SELECT email FROM {database}.people") == [[CLEAR]]
+
+
 def test_a_renamed_iceberg_column_stays_masked(aws, atlas, trino, namespace, database, sync):
     table = f"iceberg.{database}.people"
 

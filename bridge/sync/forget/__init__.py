@@ -15,6 +15,7 @@ from bridge.model import ConfigError, Scope, SourceError
 from bridge.model.batching import batched
 from bridge.sync.context import Run
 from bridge.sync.forget.survey import Item, Survey, our_paths, our_processes
+from bridge.sync.forget.twins import twins_of
 from bridge.sync.lineage import Lineage
 from bridge.sync.lineage.settle import Settlement
 from bridge.sync.lineage.state import State
@@ -24,7 +25,7 @@ from bridge.sync.report import Report
 __all__ = ["Forgetting", "Item"]
 
 # What depends on an entity goes before it.
-_KINDS = ("column_process", "process", "table", "path", "database", "server")
+_KINDS = ("twin", "column_process", "process", "table", "path", "database", "server")
 
 
 class Forgetting:
@@ -84,7 +85,8 @@ class Forgetting:
         if reading.report.error:
             raise reading.report.error
         self.report.failures += reading.report.failures
-        self.items = list(self._sparing(self._choose(items.values())))
+        chosen = list(self._sparing(self._choose(items.values())))
+        self.items = [*twins_of(reading, chosen), *chosen]
 
     def returning(self, disabled: Collection[str] = ()) -> list[Scope]:
         """What the next sync would take up again."""
@@ -165,7 +167,7 @@ class Forgetting:
             self._run.checkpoint()
             (entity,) = by_guid(self._run.client, [item.entity.guid])
             names = list(entity.group)
-            if set(claims.readers_in(entity.group)) - item.readers:
+            if item.kind != "twin" and set(claims.readers_in(entity.group)) - item.readers:
                 names = [name for reader in item.readers for name in claims.reader_attributes(reader)]
             writing.set_group(self._run.client, entity.guid, dict.fromkeys(names))
             self._run.count(_outcome(item))
@@ -179,7 +181,7 @@ class Forgetting:
             first.delete = False
             self._release(first)
             return
-        if not first.children:
+        if not first.children and first.kind != "twin":
             lineage.before_delete(first.source, [item.entity for item in items])
         writing.delete(run.client, (item.entity.guid for item in items))
         run.count(_outcome(first), len(items))

@@ -27,7 +27,7 @@ _TIES = (*PROCESS_SIDES, "contained", "children")
 class Item:
     """One entity that is forgotten."""
 
-    kind: str  # table, database, server, path, process or column_process
+    kind: str  # table, database, server, path, process, column_process or twin
     scope: Scope
     entity: Summary
     source: Source

@@ -35,6 +35,11 @@ class Lineage:
         self._fully_listed: dict[str, str] = {}  # By watcher, the sources that have named every flow they have.
         self._watchers: dict[str, Source] = {}
 
+    @property
+    def jobs_read(self) -> Collection[str]:
+        """The names of the records of the jobs and queries that this run has read."""
+        return self._done
+
     def tables_synced(self, source: Source, database: str, tables: Sequence[tuple[Table, Outcome]]) -> None:
         """Called from several threads, for each run of tables once they are in Atlas, changed or not."""
         only = tables[0][0].name if len(tables) == 1 else None
