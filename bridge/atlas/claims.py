@@ -68,7 +68,8 @@ class Claim:
 
     def place(self, qualified_name: str, naming: Naming) -> tuple[str | None, str | None]:
         """The database and table that the entity is named after now."""
-        named = ((d, t) for d, t in self.places if naming.qualified_name(d, t) == qualified_name)
+        key = naming.key(qualified_name)
+        named = ((d, t) for d, t in self.places if naming.key(naming.qualified_name(d, t)) == key)
         return next(named, (self.database, self.table))
 
     def record_of(self, key: str, entity: Stored, *, leaving: bool = False) -> Applied:

@@ -2,6 +2,7 @@
 
 Deleting one of two duplicates makes the other unreachable by name. So all are parked under other names, the survivor
 takes the name back, and only then are the rest deleted. A merge that was killed is recognised by a parked name.
+From 2.2 on, Atlas refuses a request that states a name which two entities have, so none is sent before the parking.
 Writers that merge at once must keep the same entity, so they choose by what never changes.
 """
 
@@ -14,10 +15,11 @@ from bridge.atlas import claims, glossary, writing
 from bridge.atlas.claims import Claim
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.marks import assignments, heirloom
-from bridge.atlas.names import is_parked, park, rename, true_name
+from bridge.atlas.names import due_name, is_parked, park, rename
 from bridge.atlas.reading import Depth, by_guid, complete_members
 from bridge.atlas.stored import Json, Stored, Summary, pointer
 from bridge.model import Link
+from bridge.model.spelling import HIVE_TYPES
 
 _PROCESS_EDGES = {"inputToProcesses": "dataset_process_inputs", "outputFromProcesses": "process_dataset_outputs"}
 
@@ -27,7 +29,7 @@ def find_duplicates(entities: Iterable[Summary]) -> list[list[Summary]]:
     groups: defaultdict[str, dict[str, Summary]] = defaultdict(dict)
     for entity in entities:
         if entity.active:
-            groups[true_name(entity.qualified_name)][entity.guid] = entity
+            groups[due_name(entity)][entity.guid] = entity
     return [
         list(group.values())
         for group in groups.values()
@@ -47,14 +49,15 @@ def spare_links(parent: Stored, links: Iterable[Link]) -> dict[str, list[Json]]:
     return dict(spare)
 
 
-def oldest_first(entities: Iterable[Stored]) -> list[Stored]:
-    return sorted(entities, key=lambda entity: (entity.created, entity.guid))
+def survivor_first(entities: Iterable[Stored]) -> list[Stored]:
+    """The oldest, unless another is of a subtype: its hook cannot find a plain entity, and would write it again."""
+    return sorted(entities, key=lambda entity: (entity.type in HIVE_TYPES, entity.created, entity.guid))
 
 
 def merge(
     client: AtlasClient, guids: Sequence[str], members: Sequence[Link] = (), children: Link | None = None
 ) -> str | None:
-    """Keep the oldest of the entities, with all that was added to any of them. Returns its guid, unless all are gone.
+    """Keep one of the entities, with all that was added to any of them. Returns its guid, unless all are gone.
 
     `members` are merged name by name, as a table's columns are. `children` only move over, as a database's tables do.
     """
@@ -62,17 +65,17 @@ def merge(
     if not entities:
         return None
     complete_members(client, entities, members)
-    survivor, *losers = oldest_first(entities)
+    survivor, *losers = survivor_first(entities)
     _unite_claims(client, survivor, losers)
     for group in find_duplicates(m.summary for e in entities for link in members for m in e.children(link)):
         merge(client, [member.guid for member in group])
-    for loser in losers:
-        take_over(client, survivor.guid, loser)
     for entity in (*losers, survivor):
         park(client, entity)
-    if newcomer := rename(client, survivor.type, survivor.guid, true_name(survivor.qualified_name)):
+    if newcomer := rename(client, survivor.type, survivor.guid, due_name(survivor)):
         claims.check_ownership(newcomer.group, survivor.group.get("catalog") or newcomer.group.get("catalog", ""))
         return merge(client, [*guids, newcomer.guid], members, children)
+    for loser in losers:
+        take_over(client, survivor.guid, loser)
     for link in filter(None, (*members, children)):
         for loser in losers:
             _adopt(client, survivor.guid, loser.guid, link)
@@ -129,8 +132,8 @@ def _adopt(client: AtlasClient, guid: str, loser: str, link: Link) -> None:
         # A move ends only one relationship, and a child that is linked to the loser twice would go with it.
         writing.unlink(client, (end for end in ends if end["guid"] in moved))
         waiting = {end["guid"] for end in ends} - moved
-        for child in by_guid(client, sorted(waiting)):
-            writing.upsert(client, [child.restated() | {"relationshipAttributes": {link.up: pointer(guid, link)}}])
+        for child in sorted(waiting):  # It may have a duplicate itself, so the request must not state its name.
+            writing.set_attribute(client, child, link.up, pointer(guid, link))
         if not waiting:
             return
         moved |= waiting

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from bridge.atlas.names import is_parked
 from bridge.atlas.reading import MAX_QUALIFIED_NAME, MAX_TEXT, URL_BUDGET, is_findable, is_storable
 from bridge.atlas.stored import Json
 from bridge.atlas.types import TypeRegistry
@@ -71,7 +72,8 @@ class Asset:
 
 def member_key(naming: Naming, head_name: str, member_name: str) -> str:
     """A member's qualified name without its table's, so that it outlives a rename of the table."""
-    return member_name.removeprefix(head_name.removesuffix(naming.suffix)).removesuffix(naming.suffix)
+    stem = naming.key(head_name).removesuffix(naming.suffix)
+    return naming.key(member_name).removeprefix(stem).removesuffix(naming.suffix)
 
 
 class Mapper:
@@ -160,7 +162,7 @@ class Mapper:
             level.data_type: column.type or UNKNOWN_TYPE,
             **column.attributes,
             **marking.attributes,
-            "qualifiedName": stem + key + self._naming.suffix,
+            "qualifiedName": stem + self._naming.spelled(key) + self._naming.suffix,
         }
         if level.position:
             attributes[level.position] = position
@@ -210,6 +212,8 @@ def fitted(asset: Asset, types: TypeRegistry) -> Asset:
     def fit(node: Node) -> Node:
         if not is_storable(node.attributes["qualifiedName"]):
             raise BridgeError(f"the name {node.label[:80]!a} is not valid Unicode, or is over {MAX_TEXT:,} bytes long")
+        if is_parked(node.attributes["qualifiedName"]):
+            raise BridgeError(f"the name {node.label[-80:]!a} ends like the temporary names that atlas-bridge gives")
         known, verbatim = types.attributes(node.level.type), ("qualifiedName", "name", node.level.data_type)
         attributes = {
             name: _trimmed(value) if name in verbatim and isinstance(value, str) else storable(value)

@@ -1,4 +1,4 @@
-"""Gives an entity its qualified name, even one that a deleted entity still holds.
+"""Gives an entity its qualified name, even one that a deleted entity still holds, or parks it under a temporary one.
 
 If an entity is renamed just as it is deleted, Atlas goes on finding it by that name. A create then only updates the
 deleted entity, and a rename is refused. A purge is no cure: every read of the name may then fail for good.
@@ -11,18 +11,34 @@ from bridge.atlas import writing
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasError
 from bridge.atlas.reading import Depth, by_guid, holders
-from bridge.atlas.stored import Json, Stored
+from bridge.atlas.stored import Json, Stored, Summary
+from bridge.model.spelling import respelled
 
-_PARKING = re.compile(r"~merging[0-9a-f]*$")
+_MARKER = "~parked"
+_PARKING = re.compile(_MARKER + r"[0-9a-f]{8}(?=(@[^@]*)?\Z)")
+# The first release put its markers after the namespace: one for merges, and the guid for renames.
+_FIRST_PARKING = re.compile(r"(?:(@[^@]+)#[0-9a-f-]{36})?(?:~merging[0-9a-f]*)?\Z")
 
 
 def parked(name: str, guid: str) -> str:
-    """For an entity that is about to take this name, or has given it up. The guid keeps parked entities apart."""
-    return f"{name}~merging{guid[:8]}"
+    """For an entity that is about to take this name, or has given it up. The guid keeps parked entities apart.
+
+    The namespace stays as it is: it picks Ranger's service, and tagsync drops what it has no service for.
+    """
+    name, marker = true_name(name), _MARKER + guid[:8]
+    stem, at, namespace = name.rpartition("@")
+    return stem + marker + at + namespace if at else name + marker
 
 
 def true_name(qualified_name: str) -> str:
-    return _PARKING.sub("", qualified_name)
+    if "~" not in qualified_name and "#" not in qualified_name:
+        return qualified_name
+    return _FIRST_PARKING.sub(r"\1", _PARKING.sub("", qualified_name))
+
+
+def due_name(entity: Stored | Summary) -> str:
+    """The name that it has once it is neither parked nor in an earlier spelling."""
+    return respelled(entity.type, true_name(entity.qualified_name))
 
 
 def is_parked(qualified_name: str) -> bool:
@@ -30,7 +46,7 @@ def is_parked(qualified_name: str) -> bool:
 
 
 def park(client: AtlasClient, entity: Stored) -> None:
-    writing.set_attribute(client, entity.guid, "qualifiedName", parked(true_name(entity.qualified_name), entity.guid))
+    writing.set_attribute(client, entity.guid, "qualifiedName", parked(entity.qualified_name, entity.guid))
 
 
 def rename(client: AtlasClient, type_name: str, guid: str, name: str) -> Stored | None:

@@ -19,6 +19,7 @@ from bridge.atlas.stored import Json, Stored
 from bridge.atlas.types import TypeRegistry
 from bridge.atlas.writing import placeholder
 from bridge.model import BridgeError, Flow, Query, Reference, Scope
+from bridge.model.spelling import first_spelling
 
 MOST_MENTIONS = 1000  # Keeps the indexed text short. The rest are still found by a run of the whole source.
 
@@ -92,7 +93,7 @@ def end_key(reference: Reference) -> str:
 
 
 def table_record_name(type_name: str, qualified_name: str) -> str:
-    return token("table", type_name, qualified_name)
+    return token("table", type_name, first_spelling(type_name, qualified_name))
 
 
 @cache
@@ -134,6 +135,11 @@ class Records:
     def named(self, names: Iterable[str]) -> dict[str, Record]:
         found = by_name(self._client, RECORD, names) if self._types.exists(RECORD) else {}
         return {name: record_of(entity) for name, entity in found.items()}
+
+    def names_for(self, type_name: str, qualified_name: str) -> list[str]:
+        """The names that a stored table's record may have. It goes by the source's type, which may be a supertype."""
+        types = self._types.ancestry(type_name) - self._types.ancestry("DataSet")
+        return [table_record_name(each, qualified_name) for each in sorted(types)]
 
     def find(self, attribute: str, tokens: Sequence[str]) -> Iterator[str]:
         """The names of the records that hold one of the tokens. It goes through the search index, which may lag."""

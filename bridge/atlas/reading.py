@@ -10,6 +10,7 @@ from bridge.atlas.errors import AtlasError
 from bridge.atlas.stored import GROUP, Json, Stored, Summary
 from bridge.model import Link
 from bridge.model.batching import batched
+from bridge.model.spelling import spellings
 
 Row = TypeVar("Row")
 
@@ -59,8 +60,11 @@ def is_storable(name: str) -> bool:
 
 
 def by_name(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth = Depth.BARE) -> dict[str, Stored]:
-    """The live entities with these qualified names."""
-    return {entity.qualified_name: entity for entity in holders(client, type_name, names, depth) if entity.active}
+    """The live entities with these qualified names, in whichever spelling they are stored."""
+    asked = {name: spellings(type_name, name) for name in names}
+    found = holders(client, type_name, (spelling for some in asked.values() for spelling in some), depth)
+    live = {entity.qualified_name: entity for entity in found if entity.active}
+    return {name: live[each] for name, some in asked.items() for each in reversed(some) if each in live}
 
 
 def holders(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth) -> Iterator[Stored]:

@@ -80,6 +80,11 @@ class TypeRegistry:
         limits = ((self.get(name) or {}).get("entityTypes") for name in self.ancestry(classification))
         return all(not self.ancestry(entity_type).isdisjoint(limit) for limit in limits if limit)
 
+    def mandatory(self, name: str) -> list[str]:
+        """The attributes that Atlas wants in every request for an entity of this type."""
+        definitions = filter(None, map(self.get, self.ancestry(name)))
+        return [a["name"] for found in definitions for a in found["attributeDefs"] if not a["isOptional"]]
+
     def metadata_attribute(self, group: str, name: str) -> Json | None:
         return next((a for a in (self.get(group) or {}).get("attributeDefs", ()) if a["name"] == name), None)
 

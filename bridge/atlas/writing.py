@@ -110,7 +110,7 @@ def unlink(client: AtlasClient, ends: Iterable[Json]) -> None:
             client.write("DELETE", f"v2/relationship/guid/{end['relationshipGuid']}")
 
 
-def set_attribute(client: AtlasClient, guid: str, name: str, value: str) -> None:
+def set_attribute(client: AtlasClient, guid: str, name: str, value: str | Json) -> None:
     client.write("PUT", f"v2/entity/guid/{guid}", value, {"name": name})
 
 

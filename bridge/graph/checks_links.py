@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from bridge.atlas.process_records import Record, Records, end_key, table_record_name
+from bridge.atlas.process_records import Record, Records, end_key
 from bridge.atlas.reading import by_guid
 from bridge.graph.model import Graph, Process, Way
 from bridge.graph.reader import GraphReader
@@ -22,8 +22,9 @@ class DeadLink(NamedTuple):
 
 def dead_links(reader: GraphReader, graph: Graph, tables: Collection[str]) -> Iterator[DeadLink]:
     """`graph` holds the tables and their neighbours."""
-    names = {table_record_name(graph[guid].type, graph[guid].qualified_name): guid for guid in tables}
-    records = {names[name]: record for name, record in Records(reader.client, reader.types).named(names).items()}
+    held = Records(reader.client, reader.types)
+    names = {name: guid for guid in tables for name in held.names_for(graph[guid].type, graph[guid].qualified_name)}
+    records = {names[name]: record for name, record in held.named(names).items()}
     outside = {guid for record in records.values() for guid in record.ends.values() if guid not in graph.assets}
     live = graph.assets.keys() | {entity.guid for entity in by_guid(reader.client, outside) if entity.active}
     stated = [link for guid, record in records.items() for link in _in_definition(guid, record, live)]

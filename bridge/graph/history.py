@@ -9,7 +9,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.reading import Depth, by_guid, search
+from bridge.atlas.reading import Depth, by_guid, search_any
 from bridge.atlas.stored import Stored
 from bridge.atlas.types import TypeRegistry
 from bridge.graph.entities import Translator
@@ -17,6 +17,7 @@ from bridge.graph.history_diff import Difference, Replay, State, Version, differ
 from bridge.graph.history_log import read_log
 from bridge.model import BridgeError
 from bridge.model.scope import matches
+from bridge.model.spelling import spellings
 
 READERS = 8  # The log can only be read one entity at a time.
 TABLES_AT_ONCE = 4
@@ -83,12 +84,12 @@ class History:
 
 def deleted_tables(client: AtlasClient, type_name: str, qualified_name: str) -> list[Subject]:
     """Only the search index finds a deleted entity by name."""
-    criterion = {"attributeName": "qualifiedName", "operator": "eq", "attributeValue": qualified_name}
-    headers = search(client, {"typeName": type_name, "excludeDeletedEntities": False, "entityFilters": criterion})
+    names = spellings(type_name, qualified_name)
+    headers = search_any(client, type_name, "qualifiedName", names, deleted_too=True)
     return [
         Subject(header["typeName"], qualified_name, header["guid"])
         for header in headers
-        if header.get("status") == "DELETED" and (header.get("attributes") or {}).get("qualifiedName") == qualified_name
+        if header.get("status") == "DELETED" and (header.get("attributes") or {}).get("qualifiedName") in names
     ]
 
 

@@ -13,6 +13,7 @@ from bridge.graph.model import Asset
 from bridge.graph.reader import GraphReader
 from bridge.model import BridgeError, ConfigError, Level, Naming, Scope, Shape
 from bridge.model.scope import is_glob, matches
+from bridge.model.spelling import respelled
 
 MOST_SUGGESTED = 3
 MOST_WORDS = 6
@@ -139,7 +140,7 @@ class _Listing:
             entity.guid: name
             for entity in named
             for name in (str(entity.attributes.get("name")), *(claim.database for claim in _claims(entity)))
-            if name and self._naming.qualified_name(name) == entity.qualified_name
+            if name and self._naming.qualified_name(name) == respelled(entity.type, entity.qualified_name)
         }
 
     def _children(self, databases: dict[str, str]) -> Iterator[tuple[str, Stored | Asset]]:

@@ -2,7 +2,7 @@
 
 from bridge.model.errors import BridgeError, ConfigError, SourceError
 from bridge.model.flows import ColumnEdge, Cursor, Field, Flow, Query, Reference
-from bridge.model.naming import Naming, PathNaming
+from bridge.model.naming import HiveNaming, Naming, PathNaming
 from bridge.model.records import (
     PARAMETER,
     Column,
@@ -30,6 +30,7 @@ __all__ = [
     "Field",
     "Flow",
     "Gone",
+    "HiveNaming",
     "Level",
     "Link",
     "Naming",

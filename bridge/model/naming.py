@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from bridge.model.spelling import backticked, unquoted
+
 _AMBIGUOUS = re.compile(r"[.`@#]")
 
 
@@ -35,11 +37,33 @@ class Naming:
         return ".".join(self.quote(self.fold(part)) for part in (database, table) if part is not None)
 
     def column_key(self, path: Sequence[str]) -> str:
-        """What a column's name adds to its table's stem."""
+        """Tells a column from the others of its table. Once `spelled`, it is what its name adds to the stem."""
         return self.before_column + ".".join([self.quote(self.fold(part)) for part in path])
 
+    def spelled(self, key: str) -> str:
+        """A key as it appears in a qualified name."""
+        return key
+
+    def key(self, qualified_name: str) -> str:
+        """The form of a name that claims and hashes hold. It is the same however the name is spelled."""
+        return qualified_name
+
     def qualified_name(self, database: str | None, table: str | None = None, column: Sequence[str] = ()) -> str:
-        return self.stem(database, table) + (self.column_key(column) if column else "") + self.suffix
+        return self.stem(database, table) + (self.spelled(self.column_key(column)) if column else "") + self.suffix
+
+
+@dataclass(frozen=True)
+class HiveNaming(Naming):
+    """Leaves `#` and `@` bare, as the Hive hook does. The last `@` still starts the namespace, which has none."""
+
+    def stem(self, database: str | None, table: str | None = None) -> str:
+        return unquoted(super().stem(database, table))
+
+    def spelled(self, key: str) -> str:
+        return unquoted(key)
+
+    def key(self, qualified_name: str) -> str:
+        return backticked(qualified_name)
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ class Writer:
         opened = (plan.stored.group if plan.stored else {}) | opening
         try:
             self._clear_the_way(plan)
-            self._free_swapped_names(payload)
+            self._park_the_renamed(payload)
             clean = self._upsert(payload, parent)
             self._change_marks([step for step in plan.steps if step.stored])
         except AtlasError:
@@ -123,7 +123,7 @@ class Writer:
             heirs[deleted.guid].bequest = deleted
 
     def _payload(self, plan: Plan) -> Payload:
-        return Payload(plan, self._policy.shape, self._policy.term_guids)
+        return Payload(plan, self._policy)
 
     def _claimed(self, head: Json, plan: Plan, turn: str, *, sealed: bool) -> Json:
         # A predecessor's other readers still own the marks that are taken over from it.
@@ -138,7 +138,8 @@ class Writer:
         group: Json = {"format": str(claims.FORMAT), reader: replace(claim, turn=turn).encode(), **_others(plan)}
         if self._policy.shape.annotates:
             return group
-        group |= {"catalog": self._identity, "name_key": claims.token(self._identity, asset.qualified_name)}
+        name_key = claims.token(self._identity, self._policy.naming.key(asset.qualified_name))
+        group |= {"catalog": self._identity, "name_key": name_key}
         if asset.table is None:
             group["catalog_key"] = claims.token(self._identity, self._policy.naming.suffix)
         elif self._policy.shape.file:
@@ -149,15 +150,15 @@ class Writer:
             group["missing_since"] = None
         return group | (claims.seal(reader, asset.fingerprint, turn) if sealed and plan.settles else {})
 
-    def _free_swapped_names(self, payload: Payload) -> None:
-        """Atlas refuses a rename to a name that is taken, even if the same request frees it."""
+    def _park_the_renamed(self, payload: Payload) -> None:
+        """A name must be free before the request that takes it, for Atlas and for Ranger alike."""
         renamed = [(s, s.stored) for s in payload.plan.steps[1:] if s.stored and "qualifiedName" in s.differing]
         wanted = {step.node.attributes["qualifiedName"] for step in payload.plan.steps}
         parked = []
         for step, stored in renamed:
-            if stored.qualified_name in wanted:
+            if (name := names.true_name(stored.qualified_name)) in wanted and name != step.differing["qualifiedName"]:
                 entity = payload.member(step)
-                entity["attributes"]["qualifiedName"] = f"{stored.qualified_name}#{stored.guid}"
+                entity["attributes"]["qualifiedName"] = names.parked(name, stored.guid)
                 parked.append(entity)
         if parked:
             writing.upsert(self._client, parked)
@@ -171,7 +172,7 @@ class Writer:
         may_relist = together and not _has_spare_edges(head, shape)
         drops = [member for member in plan.drops if member.level in shape.parts or not may_relist]
         relisted = len(drops) < len(plan.drops)  # Which drops columns in the same transaction.
-        entities = [*map(payload.member, sent), *payload.moved_along((*plan.staying, *drops), self._policy.naming)]
+        entities = [*map(payload.member, sent), *payload.moved_along((*plan.staying, *drops))]
         if head.needs_upsert or relisted or parent or any(step.stored is None for step in sent):
             entities.insert(0, payload.head(parent or _present_parent(head), listing_columns=relisted))
         clean = self._send(payload, entities, sent) if entities else True

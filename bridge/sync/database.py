@@ -14,6 +14,7 @@ from bridge.sync.lookup import Index
 from bridge.sync.outcome import Outcome
 from bridge.sync.reconcile import Batch, Reconciler
 from bridge.sync.streams import chunks, read_ahead
+from bridge.sync.unmappable import Unmappable
 
 
 class Catalog:
@@ -23,6 +24,7 @@ class Catalog:
         self.reconciler = reconciler
         self.lineage = lineage
         self.deletes = Deletes(reconciler, lineage)
+        self.unmappable = Unmappable(reconciler)
         self.mapper = Mapper(reconciler.shape, reconciler.source.naming, reconciler.run.rules.mark)
         self.databases: dict[str, Summary] = {}  # By qualified name: those already read, which saves a request each.
         self._root: Outcome | None = None
@@ -48,7 +50,9 @@ class Catalog:
         else:
             held = {key: entity.summary for key, entity in reconciler.lookup.named([(level.type, name)]).items()}
         parent = self.root_guid if database is not None else lambda _: None
-        outcome = reconciler.reconcile(Batch([asset], parent, Index(held))).get(name)
+        outcomes = reconciler.reconcile(Batch([asset], parent, Index(held)))
+        self.unmappable.note([asset], outcomes)
+        outcome = outcomes.get(name)
         reconciler.run.checkpoint()
         if (
             outcome is None
@@ -163,7 +167,9 @@ class DatabaseSync:
                 for warning in item.warnings if self._reconciler.first_pass else ():
                     self._run.warn(scope, warning)
             self._seen.add(name)
-        outcomes = self._reconciler.reconcile(Batch(self._assets(tables.values()), self._parent, self._index))
+        assets = self._assets(tables.values())
+        outcomes = self._reconciler.reconcile(Batch(assets, self._parent, self._index))
+        self._catalog.unmappable.note(assets, outcomes)
         self._seen.update(outcome.guid for outcome in outcomes.values() if outcome.guid)
         if self._reconciler.first_pass:
             self._run.count("tables_read", len(tables))

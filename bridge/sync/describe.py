@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from bridge.atlas.marks import mark_on
+from bridge.atlas.names import due_name
 from bridge.model import Level, Scope, Shape
 from bridge.model.marks import Mark
 from bridge.sync.matching import Member
@@ -21,7 +22,7 @@ def describe_plan(plan: Plan, source: str, policy: Policy) -> Change | None:
     leaving = [member for member in (*plan.drops, *plan.in_the_way) if member.stored.guid not in succeeded]
     details.extend(_dropped(member, policy.shape) for member in leaving)
     action: Literal["add", "change", "rename"] = "add" if stored is None else "change"
-    if stored and stored.qualified_name != asset.qualified_name:
+    if stored and due_name(stored) != asset.qualified_name:
         action = "rename"
     if not details and action == "change":
         return None
@@ -73,6 +74,10 @@ def _attribute_details(step: Step, held: Mapping[str, Any], column: str | None, 
             yield Detail("rename", "column", value, old=held["name"], new=value, guid=guid)
         elif name == level.data_type and is_column:
             yield Detail("change", "type", name, column, held.get(name), value, guid)
+        elif name == "qualifiedName" and step.stored and due_name(step.stored) == value:
+            yield Detail(
+                "change", "attribute", name, column, held[name], value
+            )  # Only its spelling, so nothing breaks.
         elif name not in silent and (value != "" or held.get(name)):
             yield from _value_details(name, column, held.get(name), value)
     if step.repointed:

@@ -13,10 +13,12 @@ from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, mark
 from bridge.atlas.stored import GROUP, Json, Stored, Summary, is_live
 from bridge.atlas.writing import read_apart
 from bridge.model import Gone, Scope, Shape
+from bridge.model.spelling import respelled
 from bridge.sources.base import Source
 from bridge.sync.adoption import succeed
 from bridge.sync.context import Run
 from bridge.sync.merging import Merger
+from bridge.sync.twins import with_twins
 
 NAMESAKES_READ = 3  # Of the deleted databases that had a live one's name.
 STRANDED_SECONDS = 7 * 86400  # For how long a deleted database is checked for tables that a stale writer put under it.
@@ -69,7 +71,8 @@ class Lookup:
             return []
         guids, self._deleted_databases = self._search_databases("catalog_key", key)
         self._knows_all_databases = True
-        found = scan_databases(run, self._source, shape) if run.options.backfill else by_guid(run.client, guids)
+        found = scan_databases(run, self._source, shape) if run.options.backfill else []
+        found += by_guid(run.client, sorted(set(guids) - {entity.guid for entity in found}))
         ours = [entity.summary for entity in found if entity.active and entity.group.get("catalog_key") == key]
         return self.merger.merged(ours, children=shape.table.link)
 
@@ -85,7 +88,7 @@ class Lookup:
             if header["status"] == "ACTIVE":
                 live.append(header["guid"])
             else:
-                deleted.setdefault(true_name(header["attributes"]["qualifiedName"]), []).append(header)
+                deleted.setdefault(respelled(kind, true_name(header["attributes"]["qualifiedName"])), []).append(header)
         return live, deleted
 
     def _namesakes(self, name: str) -> list[str]:
@@ -93,8 +96,11 @@ class Lookup:
         deleted = self._deleted_databases
         shape = self._shape
         if not self._knows_all_databases and not shape.annotates and self._run.types.can_search(shape.database.type):
-            _, deleted = self._search_databases("name_key", claims.token(self._identity, name))
+            _, deleted = self._search_databases("name_key", self._name_key(name))
         return [header["guid"] for header in deleted.get(name, ())[:NAMESAKES_READ]]
+
+    def _name_key(self, name: str) -> str:
+        return claims.token(self._identity, self._source.naming.key(name))
 
     def deleted_with_tables(self, live: Collection[str]) -> list[Summary]:
         """After `databases`: the lately deleted ones, but for these qualified names, that still have a live table."""
@@ -133,10 +139,10 @@ class Lookup:
         tables = self.merger.merged([table for table in read if table.guid in attached], self._shape.member_links)
         if guid in containers:
             self.merger.unlink_spare(containers[guid], self._shape.table.link, tables)
-        index.live = {table.qualified_name: table for table in tables}
+        index.live = {_name(table): table for table in sorted(tables, key=lambda table: bool(table.group))}
         # A deleted database also goes on listing the tables that moved out of it.
         strays = (table for table in read if table.guid not in attached and self._place(table)[0] == database)
-        index.stranded = {table.qualified_name: table for table in strays}
+        index.stranded = {_name(table): table for table in strays}
         return index
 
     def _searched_index(self, bucket: str) -> Index:
@@ -159,8 +165,19 @@ class Lookup:
         found: dict[str, Stored] = {}
         for type_name, names in by_type.items():
             if self._run.types.exists(type_name):
-                found |= by_name(self._run.client, type_name, names, depth)
+                found |= self._merged_by_name(type_name, names, depth)
         return found
+
+    def _merged_by_name(self, type_name: str, names: Collection[str], depth: Depth) -> dict[str, Stored]:
+        client, shape = self._run.client, self._shape
+        found = by_name(client, type_name, names, depth)
+        if not (twins := with_twins(client, type_name, found)):
+            return found
+        if type_name == shape.database.type:
+            self.merger.merged(twins, children=shape.table.link)
+        else:
+            self.merger.merged(twins, shape.member_links)
+        return by_name(client, type_name, names, depth)
 
     def in_full(self, assets: Sequence[Asset], index: Index) -> dict[str, Stored]:
         """What each asset is to be compared with, by the asset's qualified name. The assets are of one level."""
@@ -193,7 +210,7 @@ class Lookup:
 
         def fits(entity: Stored) -> bool:
             is_foreign = entity.group.get("catalog", self._identity) != self._identity
-            return entity.guid in renamed or (entity.qualified_name == deleted[entity.guid] and not is_foreign)
+            return entity.guid in renamed or (_name(entity) == deleted[entity.guid] and not is_foreign)
 
         return self._latest(deleted | renamed, depth, fits)
 
@@ -204,7 +221,7 @@ class Lookup:
         deleted = self._predecessors(heirs, index, may_search=not index.is_listed)
 
         def fits(entity: Stored) -> bool:
-            return entity.qualified_name == deleted[entity.guid] and claims.is_ours(entity.group, self._identity)
+            return _name(entity) == deleted[entity.guid] and claims.is_ours(entity.group, self._identity)
 
         earlier = self._latest(deleted, Depth.WHOLE, fits)
         complete_members(self._run.client, list(earlier.values()), self._shape.member_links)
@@ -232,10 +249,10 @@ class Lookup:
     def _predecessors(self, assets: Sequence[Asset], index: Index, *, may_search: bool) -> dict[str, str]:
         """Qualified names by guid. The graph knows a listed database's deleted tables; the search index knows any."""
         names = {guid: asset.qualified_name for asset in assets for guid in index.dead.get(asset.head.label, ())}
-        keys = [claims.token(self._identity, asset.qualified_name) for asset in assets if may_search]
+        keys = [self._name_key(asset.qualified_name) for asset in assets if may_search]
         for type_name in {asset.head.level.type for asset in assets}:
             found = self._marked(type_name, "name_key", keys, deleted_too=True)
-            names |= {entity.guid: entity.qualified_name for entity in found if not entity.active}
+            names |= {entity.guid: _name(entity) for entity in found if not entity.active}
         wanted = {asset.qualified_name for asset in assets}
         return {guid: name for guid, name in names.items() if name in wanted}
 
@@ -264,6 +281,10 @@ class Lookup:
         if not keys or not self._run.types.can_search(type_name):
             return []
         return marked_with(self._run.client, type_name, attribute, keys, deleted_too=deleted_too)
+
+
+def _name(entity: Stored | Summary) -> str:
+    return respelled(entity.type, entity.qualified_name)
 
 
 def _modified(header: Json) -> float:

@@ -40,7 +40,11 @@ class Pairing:
 
 
 def members_of(table: Stored, shape: Shape, naming: Naming, claim: Claim) -> list[Member]:
-    """The live first, then the latest. A duplicate that was merged away is nobody's predecessor."""
+    """The live first, then the latest.
+
+    A parked member counts only if the claim has it on its way to another name. Otherwise it is a duplicate, which
+    awaits its merge or has been merged away.
+    """
     keys = {**claim.left_behind, **claim.pinned, **claim.renaming}
     name = true_name(table.qualified_name)
     found: dict[str, Member] = {}
@@ -48,8 +52,11 @@ def members_of(table: Stored, shape: Shape, naming: Naming, claim: Claim) -> lis
         for end in table.related(level.link.down, live=False) if level.link else ():
             stored = table.members.get(end["guid"])
             live = is_live(end) and table.active
-            if stored and not is_parked(stored.qualified_name) and (live or stored.guid not in found):
-                key = keys.get(stored.guid) or member_key(naming, name, stored.qualified_name)
+            if stored is None or (not live and stored.guid in found):
+                continue
+            evident = member_key(naming, name, true_name(stored.qualified_name))
+            key = keys.get(stored.guid, evident)
+            if key != evident or not is_parked(stored.qualified_name):
                 twin = found.get(stored.guid)
                 misfiled = bool(twin and twin.live and (twin.misfiled or twin.level.link != level.link))
                 found[stored.guid] = Member(key, level, stored, live, misfiled, listed=table.active)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bridge.atlas import claims, writing
 from bridge.atlas.claims import Claim
-from bridge.atlas.duplicates import find_duplicates, merge, oldest_first, spare_links
+from bridge.atlas.duplicates import find_duplicates, merge, spare_links, survivor_first
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.names import parked
+from bridge.atlas.names import due_name, is_parked, parked
 from bridge.atlas.reading import Depth, by_guid, complete_members, reread
 from bridge.atlas.stored import Json, Stored, Summary
 from bridge.model import Link, Scope, Shape
@@ -14,6 +14,7 @@ from bridge.sources.base import Source
 from bridge.sync.context import Run
 from bridge.sync.matching import Member, members_of
 from bridge.sync.report import Change
+from bridge.sync.twins import hand_on_to_twins
 
 MOST_MERGES = 5  # Of one table's members in a row, while other writers merge them too.
 
@@ -30,7 +31,7 @@ class Merger:
         if not duplicates or self._shape.annotates:
             return entities
         for group in duplicates:
-            scope = self._scope_of(group[0])
+            scope = self._scope_of(max(group, key=lambda entity: self._source.reader in entity.group))
             with self._run.costing(scope):
                 for entity in group:
                     claims.check_ownership(entity.group, self._identity)
@@ -52,8 +53,10 @@ class Merger:
             return table
         claims.check_ownership(table.group, self._identity)
         links = self._shape.member_links
+        if not self._run.options.dry_run and hand_on_to_twins(self._run.client, table):
+            table = self._read_again(table)
         for _ in range(MOST_MERGES):
-            duplicates = find_duplicates(member.summary for link in links for member in table.children(link))
+            duplicates = find_duplicates(self._settled_members(table))
             spare = spare_links(table, links)
             if not (duplicates or spare):
                 return table
@@ -64,9 +67,23 @@ class Merger:
                 self._merge(scope, group)
             if self._run.options.dry_run:
                 return table
-            left_behind, table = table.members, reread(self._run.client, table, links)
-            table.members = left_behind | table.members
+            table = self._read_again(table)
         raise AtlasError("other writers keep making duplicates of its columns")
+
+    def _read_again(self, table: Stored) -> Stored:
+        """It keeps the members that were fetched for it from a predecessor."""
+        fresh = reread(self._run.client, table, self._shape.member_links)
+        fresh.members = table.members | fresh.members
+        return fresh
+
+    def _settled_members(self, table: Stored) -> list[Summary]:
+        """The live ones, but for those that are parked for a rename: another column may rightly have their name."""
+        children = [child.summary for link in self._shape.member_links for child in table.children(link)]
+        if not (aside := {child.guid for child in children if is_parked(child.qualified_name)}):
+            return children
+        claim = claims.claim_or_empty(table.group, self._source.reader)
+        moving = aside & {member.stored.guid for member in members_of(table, self._shape, self._source.naming, claim)}
+        return [child for child in children if child.guid not in moving]
 
     def _merge(
         self, scope: Scope, group: Sequence[Summary], members: Sequence[Link] = (), children: Link | None = None
@@ -81,7 +98,7 @@ class Merger:
     def _pair_renamed(self, guids: Sequence[str], links: Sequence[Link]) -> None:
         """Make duplicates of the columns that the copies of a table have under one stable id but different names."""
         client = self._run.client
-        tables = oldest_first(table for table in by_guid(client, guids, Depth.WHOLE) if table.active)
+        tables = survivor_first(table for table in by_guid(client, guids, Depth.WHOLE) if table.active)
         complete_members(client, tables, links)
         first: dict[tuple[str | None, str], Member] = {}
         for table in tables:
@@ -89,7 +106,7 @@ class Merger:
             for member in members_of(table, self._shape, self._source.naming, claim):
                 if member.live and member.key in claim.ids:
                     twin = first.setdefault((claim.incarnation, claim.ids[member.key]), member)
-                    if twin.key != member.key and twin.stored.guid != member.stored.guid:
+                    if (twin.key, due_name(twin.stored)) != (member.key, due_name(member.stored)):
                         self._pair(table, member, twin)
 
     def _pair(self, table: Stored, member: Member, twin: Member) -> None:

@@ -18,6 +18,7 @@ class Outcome(NamedTuple):
     stored: Stored | None = None  # The entity before the write, with its members, if it had to be read in full.
     changed: bool = False
     newborn: bool = False  # It has just been created, and had no predecessor.
+    type: str | None = None  # Of the entity that was found, which may be a hook's subtype.
 
 
 @dataclass

@@ -6,19 +6,20 @@ from bridge.atlas.mapping import Pointer, storable
 from bridge.atlas.marks import heirloom, with_marks
 from bridge.atlas.stored import Json, pointer
 from bridge.atlas.writing import is_placeholder, placeholder
-from bridge.model import Naming, Shape
+from bridge.model.spelling import respelled
 from bridge.sync.matching import Member
-from bridge.sync.plan import Plan, Step
+from bridge.sync.plan import Plan, Policy, Step
 
 
 class Payload:
     """`guids` holds each node's guid by its key: a placeholder until the entity exists."""
 
-    def __init__(self, plan: Plan, shape: Shape, term_guids: Mapping[str, str]) -> None:
+    def __init__(self, plan: Plan, policy: Policy) -> None:
         self.plan = plan
         self.guids = {step.node.key: step.stored.guid if step.stored else placeholder() for step in plan.steps}
-        self._shape = shape
-        self._term_guids = term_guids
+        self._policy = policy
+        self._shape = policy.shape
+        self._term_guids = policy.term_guids
 
     def head(self, parent: str | None, *, listing_columns: bool) -> Json:
         """With `listing_columns`, Atlas deletes the columns that are left out."""
@@ -37,19 +38,21 @@ class Payload:
     def member(self, step: Step) -> Json:
         return self._entity(step, self.guids[""])
 
-    def moved_along(self, members: Iterable[Member], naming: Naming) -> Iterator[Json]:
+    def moved_along(self, members: Iterable[Member]) -> Iterator[Json]:
         """Surplus members follow a rename of their table, or a new table of its old name would take them over."""
         table = self.plan.stored
-        if table is None or table.qualified_name == self.plan.asset.qualified_name:
+        if table is None:
             return
-        old, new = (name.removesuffix(naming.suffix) for name in (table.qualified_name, self.plan.asset.qualified_name))
+        heads = (respelled(table.type, table.qualified_name), self.plan.asset.qualified_name)
+        old, new = (name.removesuffix(self._policy.naming.suffix) for name in heads)
         for member in members:
             stored, link = member.stored, member.level.link
-            if link and stored.qualified_name.startswith(old):
+            name = respelled(stored.type, stored.qualified_name)
+            if link and name.startswith(old) and (name := new + name.removeprefix(old)) != stored.qualified_name:
                 yield {
                     "typeName": stored.type,
                     "guid": stored.guid,
-                    "attributes": stored.attributes | {"qualifiedName": new + stored.qualified_name.removeprefix(old)},
+                    "attributes": stored.attributes | {"qualifiedName": name},
                     "relationshipAttributes": {link.up: pointer(table.guid, link)},
                 }
 
@@ -67,6 +70,8 @@ class Payload:
         # Every request needs all the mandatory attributes, so the equal ones go along as Atlas spells them.
         held = step.stored.attributes if step.stored else {}
         wanted = {name: held.get(name, value) for name, value in node.attributes.items() if value is not None}
+        if step.stored and step.stored.type != node.level.type:  # A hook's subtype may have more of them.
+            wanted |= {name: held[name] for name in self._policy.mandatory(step.stored.type) if name in held}
         attributes = inherited.get("attributes", {}) | wanted | step.differing
         relationships = dict(inherited.get("relationshipAttributes", {}))
         if parent and node.level.link:

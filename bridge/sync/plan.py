@@ -37,6 +37,7 @@ class Policy:
     grace: float  # How long a rebuilt table keeps its earlier marks, in seconds.
     term_guids: Mapping[str, str] = field(default_factory=dict)
     same_type: Callable[[str, str], bool] = str.__eq__
+    mandatory: Callable[[str], Collection[str]] = lambda _: ()  # The attributes that every update of a type must have.
     reclaimed: Mapping[str, Applied] = field(default_factory=dict)  # By guid: records that the claim has lost.
     hidden: Collection[str] = ()  # The names of columns that the source may still have, though it does not show them.
 

@@ -57,7 +57,9 @@ class Reconciler:
         self._clashes: set[Scope] = set()  # Where this run has met another writer.
         self._doubts: dict[Scope, str] = {}  # Why the source could not say whether it hides columns.
         grace = run.config.deletes.after.total_seconds()
-        self._policy = Policy(source.reader, shape, source.naming, 0, grace, run.glossary.guids, source.same_type)
+        self._policy = Policy(
+            source.reader, shape, source.naming, 0, grace, run.glossary.guids, source.same_type, run.types.mandatory
+        )
         self._writer = Writer(run.client, self._policy, self.identity)
         self._creator = Creator(run, self._writer, self._scope_of)
         self._reclaimer = Reclaimer(run.client, run.glossary, source.reader, shape, source.naming)
@@ -94,7 +96,7 @@ class Reconciler:
                 self.again.add(self._scope_of(asset))
         found = batch.index.live.get(asset.qualified_name)
         if found and self._trusts(found, asset):
-            batch.outcomes[asset.qualified_name] = Outcome(found.guid, found.group)
+            batch.outcomes[asset.qualified_name] = Outcome(found.guid, found.group, type=found.type)
             return True
         # An annotating source with nothing to add, now or earlier, has nothing to compare.
         is_idle = self.shape.annotates and found is not None and not found.group.get(self.source.reader)
@@ -239,7 +241,9 @@ class Reconciler:
         contended = written is not None and written.contended
         newborn = item.before is None and not contended
         group = stored.group if stored else {}
-        batch.outcomes[asset.qualified_name] = Outcome(guid, group, stored, item.changes_content, newborn)
+        batch.outcomes[asset.qualified_name] = Outcome(
+            guid, group, stored, item.changes_content, newborn, stored.type if stored else None
+        )
         if item.hidden:
             self._fail_hidden(scope, item.hidden)
         # Two writers that both find nothing left to change would only void each other's fingerprints for ever.

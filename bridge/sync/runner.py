@@ -102,6 +102,9 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
     if not run.report.error:
         with run.costing(*everything):
             run.entity.delete()
+    for sync in syncs if not run.stopping else ():
+        with run.costing(Scope(sync.reconciler.source.name)):
+            sync.unmappable.warn()
     # A table may have been read more than once.
     run.report.failures[:] = dict.fromkeys(run.report.failures)
     run.report.unfinished[:] = dict.fromkeys(run.report.unfinished)

@@ -27,6 +27,7 @@ class SourceSync:
         self._source = source
         self.reconciler = Reconciler(run, source, shape)
         self._catalog = Catalog(self.reconciler, lineage)
+        self.unmappable = self._catalog.unmappable
         self._listed: list[str] = []
         self.matched = False
 

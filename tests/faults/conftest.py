@@ -17,10 +17,10 @@ def no_waiting(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def rig(atlas_server):
+def rig(atlas_server, atlas_topic):
     login = {"username": atlas_server.username, "password": atlas_server.password}
     with Proxy(atlas_server.url) as proxy:
-        yield Rig(proxy, Steward(atlas_server.url, **login), login)
+        yield Rig(proxy, Steward(atlas_server.url, **login), login, atlas_topic)
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ SCHEDULES_PER_GLOSSARY = 20  # Atlas slows down on a term with many assignments.
 
 
 class Rig:
-    def __init__(self, proxy, steward, login):
-        self.proxy, self.steward = proxy, steward
+    def __init__(self, proxy, steward, login, topic):
+        self.proxy, self.steward, self.topic = proxy, steward, topic
         self.settings = {**login, "url": proxy.url}
         self.connection = Atlas(AtlasSettings(**self.settings))
         self.fault = None  # A proxy hook.

@@ -11,6 +11,7 @@ from tests.faults import ledger
 from tests.faults.lake import COLUMNS, DATABASES, Lake
 from tests.faults.snapshot import Snapshot, expected
 from tests.faults.worlds import GlueWorld, MemoryWorld
+from tests.support.tagsync import Tagsync
 
 EDITS = {
     "HandChecked": lambda atlas, guid, _: atlas.add_classification(guid, "HandChecked"),
@@ -63,6 +64,7 @@ class Schedule:
         databases = [Scope(self.world.key, name, exact=True) for name in DATABASES]
         assert (self.sync(databases, backfill=True) if self.random.random() < 0.7 else self.sync()).exit_status == 0
         assert self.rig.proxy.writes == [], "a run with nothing to do wrote"
+        Tagsync(self.rig.topic, self.namespace).assert_in_step()
 
     def change(self):
         self.states.append(self.lake.change())

@@ -99,7 +99,7 @@ def test_a_new_table_is_not_taken_as_complete_without_its_column(load, die, bloc
     load(with_columns(ID))
     block_column("email")
     load(None)
-    die(USERS, lambda request: b"~merging" in request.body)
+    die(USERS, lambda request: b"~parked" in request.body)
 
     load(USERS)
 

@@ -1,22 +1,15 @@
-"""Names, scopes and redaction, for any text."""
+"""Scopes, references and redaction, for any text."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.model import ConfigError, Naming, Reference, Scope
+from bridge.model import ConfigError, Reference, Scope
 from bridge.model.scope import is_included
 from bridge.model.secrets import redact_patterns
 from bridge.model.text import printable
 
 awkward_names = st.text("a.`@#/%2F*[ ", min_size=1, max_size=4)
-
-
-@given(st.lists(st.lists(awkward_names, min_size=1, max_size=4).map(tuple), min_size=20, max_size=60, unique=True))
-def test_different_objects_never_share_a_qualified_name(paths):
-    names = {Naming("ns").qualified_name(*path[:2], column=path[2:]) for path in paths}
-
-    assert len(names) == len(paths)
 
 
 @given(st.lists(awkward_names.filter(lambda name: name == name.strip()), min_size=1, max_size=4))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bridge.config import parse_config
-from bridge.model import Container, Gone, Naming, Unreadable
+from bridge.model import Container, Gone, HiveNaming, Naming, Unreadable
 from bridge.model.shape import HIVE
 from bridge.sources.base import Source, SourceSettings
 from bridge.sync import Options, run
@@ -58,7 +58,7 @@ class MemorySource(Source):
         super().__init__(settings, context)
         self._catalog = settings.catalog
         self.shape = self._catalog.shape
-        self.naming = Naming(self._catalog.namespace)
+        self.naming = (HiveNaming if self.shape.table is HIVE.table else Naming)(self._catalog.namespace)
 
     def identity(self):
         return self._catalog.identity

@@ -4,9 +4,10 @@ from tests.support.memory import MemoryCatalog
 
 
 @pytest.fixture
-def catalog(atlas_settings, namespace, proxy):
-    """An empty in-memory source whose syncs go through the recording proxy."""
-    return MemoryCatalog({**atlas_settings, "url": proxy.url}, namespace)
+def catalog(atlas_settings, namespace, proxy, tagsync):
+    """An empty in-memory source whose syncs go through the recording proxy. In the end Ranger must equal Atlas."""
+    yield MemoryCatalog({**atlas_settings, "url": proxy.url}, namespace)
+    tagsync.assert_in_step()
 
 
 @pytest.fixture

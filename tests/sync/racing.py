@@ -25,7 +25,10 @@ def released_together(name):
 
 
 def race(catalog, atlas, proxy, type_name, change):
-    """Let three runs meet until Atlas holds a duplicate, and return the guids of its copies."""
+    """Let three runs meet until Atlas holds a duplicate, and return the guids of its copies.
+
+    The one that Atlas finds by name comes first. From 2.2 on, people can set no properties on the others.
+    """
     for attempt in range(40):
         name = change(attempt)
         proxy.hook = released_together(name)
@@ -34,12 +37,13 @@ def race(catalog, atlas, proxy, type_name, change):
         proxy.hook = None
         copies = [item["guid"] for item in atlas.active(type_name, name) if item["attributes"]["qualifiedName"] == name]
         if len(copies) > 1:
-            return name, copies
+            holder = atlas.get(type_name, name)["guid"]
+            return name, sorted(copies, key=lambda guid: guid != holder)
     raise AssertionError("forty races made no duplicate")
 
 
 def name_alike(atlas, entities, name):
-    """Atlas lets entities take one name if their requests overlap."""
+    """Atlas lets entities take one name if their requests overlap. In the end it finds the last of them by it."""
 
     def rename(entity, name):
         with suppress(AtlasRefusal):
@@ -50,7 +54,8 @@ def name_alike(atlas, entities, name):
             rename(entity, entity["guid"])
         with ThreadPoolExecutor(len(entities)) as pool:
             list(pool.map(rename, entities, repeat(name)))
-        if {qualified_name(atlas.by_guid(entity)) for entity in entities} == {name}:
+        is_shared = {qualified_name(atlas.by_guid(entity)) for entity in entities} == {name}
+        if is_shared and atlas.get(entities[-1]["typeName"], name)["guid"] == entities[-1]["guid"]:
             return
     pytest.fail("the writers never met")
 

@@ -34,7 +34,7 @@ def test_duplicate_tables_become_one_with_all_that_people_added(catalog, atlas, 
 
     name, copies = race(catalog, atlas, proxy, "hive_table", add_table)
     curate(atlas, copies[0])
-    curate(atlas, atlas.columns(copies[1])[1])
+    curate(atlas, atlas.get("hive_column", name.replace("@", ".email@")))
     no_merging()
     if dies_at_delete:
         catalog.atlas_settings["retries"] = 0
@@ -64,7 +64,7 @@ def test_duplicate_databases_become_one_with_all_their_tables(catalog, atlas, pr
     name, copies = race(catalog, atlas, proxy, "hive_db", add_database)
     for number, guid in enumerate(copies):
         atlas.create("hive_table", name.replace("@", f".hooked{number}@"), {"db": {"guid": guid}})
-    curate(atlas, copies[1])
+    curate(atlas, copies[0])
     no_merging()
 
     catalog.sync()
@@ -78,7 +78,7 @@ def copy_of(atlas, original, **relationships):
     """A younger duplicate, under the name that a merge parks an entity at."""
     attributes = {name: value for name, value in original["attributes"].items() if isinstance(value, str | int)}
     name, label = attributes.pop("qualifiedName"), attributes.pop("name")
-    return atlas.create(original["typeName"], parked(name, "0"), relationships, short_name=label, **attributes)
+    return atlas.create(original["typeName"], parked(name, "0" * 8), relationships, short_name=label, **attributes)
 
 
 @pytest.fixture
@@ -103,6 +103,33 @@ def test_the_oldest_column_is_kept_whichever_a_rival_has_parked(catalog, atlas, 
     assert entity("shop.users.email")["guid"] == email["guid"]
     assert atlas.column_names(entity("shop.users")) == ["id", "email"]
     assert_curated(atlas, entity("shop.users.email"))
+
+
+def test_a_survivor_that_atlas_does_not_find_by_name_takes_peoples_work(catalog, atlas, entity, twins):
+    curate(atlas, twins[1])
+    name_alike(atlas, twins, qualified_name(twins[0]))
+
+    catalog.sync(backfill=True)
+
+    assert entity("shop.users.email")["guid"] == twins[0]["guid"]
+    assert_curated(atlas, twins[0])
+
+
+def test_duplicate_databases_hand_over_tables_that_are_duplicates_too(catalog, atlas, entity):
+    catalog.put("shop", USERS)
+    catalog.sync()
+    shop, users = entity("shop"), entity("shop.users")
+    other_shop = copy_of(atlas, shop)
+    atlas.call("POST", f"entity/guid/{other_shop['guid']}/businessmetadata", shop["businessAttributes"], status=204)
+    other_users = copy_of(atlas, users, db={"guid": other_shop["guid"]})
+    curate(atlas, other_users)
+    name_alike(atlas, [other_users, users], qualified_name(users))
+
+    catalog.sync(backfill=True)
+
+    assert [atlas.by_guid(each)["status"] for each in (other_shop, other_users)] == ["DELETED", "DELETED"]
+    assert [each["guid"] for each in atlas.related(entity("shop"), "tables")] == [entity("shop.users")["guid"]]
+    assert_curated(atlas, users)
 
 
 def test_a_merge_that_fails_deletes_nothing(catalog, atlas, proxy, twins):
@@ -258,7 +285,7 @@ def test_a_run_by_name_in_the_middle_of_a_merge_costs_no_column(
     def meanwhile(request):
         moments = {
             "parking": request.method == "PUT" and users["guid"] in request.path,
-            "moving": request.path.endswith("entity/bulk") and phone["guid"].encode() in request.body,
+            "moving": request.method == "PUT" and phone["guid"] in request.path,
             "deleting": request.method == "DELETE" and younger in request.target,
         }
         if moments[moment]:

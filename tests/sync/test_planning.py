@@ -53,7 +53,7 @@ tables = records(
 def as_created(table):
     """The request that creates a table, read back as an entity."""
     first = plan(MAPPER.table("db", table), None, POLICY)
-    payload = Payload(first, HIVE, {})
+    payload = Payload(first, POLICY)
     head, *members = [payload.head(None, listing_columns=True), *map(payload.member, first.steps[1:])]
     for entity in (head, *members):
         entity["status"] = "ACTIVE"

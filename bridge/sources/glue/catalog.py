@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from bridge.model import Naming, Reference, Scope
+from bridge.model import HiveNaming, Reference, Scope
 from bridge.model.settings import Namespace, Settings, Texts, as_list, written_as
 from bridge.model.shape import HIVE
 from bridge.model.trino import TrinoCatalog
@@ -67,7 +67,7 @@ class CatalogSource(Source):
 
     def __init__(self, settings: CatalogSettings, context: Context) -> None:
         super().__init__(settings, context)
-        self.naming = Naming(settings.namespace, folds_case=True)
+        self.naming = HiveNaming(settings.namespace, folds_case=True)
         self.trino_catalogs = settings.trino_catalogs
         self.aws = Aws(settings)
         self.catalog = (settings.catalog or DEFAULT_CATALOG).lower()

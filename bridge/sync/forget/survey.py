@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bridge.atlas import claims, processes
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.process_records import Record, Records, record_of, table_record_name
+from bridge.atlas.process_records import Record, Records, record_of
 from bridge.atlas.process_types import PROCESS, RECORD
 from bridge.atlas.reading import Depth, by_guid, by_name, marked_with
 from bridge.atlas.stored import Stored, Summary
@@ -81,8 +81,9 @@ class Survey:
             return Findings(items, [], self._left_out)
         is_whole = self._scope.database is None and not self._outside
         jobs = list(self._jobs()) if is_whole else []
-        names = [table_record_name(item.entity.type, item.entity.qualified_name) for item in items]
-        records = Records(self._client, self._run.types).named(names).values()
+        held = Records(self._client, self._run.types)
+        names = [name for item in items for name in held.names_for(item.entity.type, item.entity.qualified_name)]
+        records = held.named(names).values()
         items += self._processes([*records, *jobs])
         return Findings(items, jobs, self._left_out)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.process_records import Record, table_record_name
+from bridge.atlas.process_records import Record
 from bridge.atlas.process_types import DEFINITIONS, PROCESS
 from bridge.atlas.reading import Depth, by_guid
 from bridge.atlas.stored import Summary
@@ -66,7 +66,7 @@ class Lineage:
         with self._state.lock:
             own, touching = set(), set()
             for tables in chunks(by_guid(self._run.client, guids, Depth.LINKS)):
-                own |= {table_record_name(table.type, table.qualified_name) for table in tables}
+                own |= {name for t in tables for name in self._state.records.names_for(t.type, t.qualified_name)}
                 touching |= records_through(self._run.client, tables)
             for names in chunks(sorted(own | touching)):
                 records = self._state.records.named(names).values()

@@ -50,7 +50,7 @@ class Definitions:
     def synced(self, source: Source, database: str, tables: Sequence[tuple[Table, Outcome]]) -> None:
         homes = [_Synced(table, outcome, _home(source, database, table, outcome)) for table, outcome in tables]
         self._note_arrivals(homes)
-        homes = [item for item in homes if self._needs_a_look(source, item.table, item.outcome)]
+        homes = [item for item in homes if self._needs_a_look(source, *item)]
         names = [name for _, outcome, home in homes for name in _record_names(source, home, outcome)]
         held = self._state.records.named(names)
         current = {table_record_name(home.type, home.qualified_name) for _, _, home in homes}
@@ -86,7 +86,7 @@ class Definitions:
             if record.watcher and record.name not in settlement.failed:
                 self.waiting[record.name] = record if options.dry_run else None
 
-    def _needs_a_look(self, source: Source, table: Table, outcome: Outcome) -> bool:
+    def _needs_a_look(self, source: Source, table: Table, outcome: Outcome, home: Home) -> bool:
         if not source.settings.lineage:
             return False
         if any(claims.Claim.decode(outcome.group[reader]).lineage for reader in _wider_readers(source, outcome)):
@@ -96,7 +96,8 @@ class Definitions:
             return True
         claim = claims.claim_of(outcome.group, source.reader)
         is_same = claim and claim.table == table.name and claim.lineage == lineage_digest(source, table)
-        return not is_same or _has_returning_column(table, outcome)
+        is_renamed = outcome.stored.qualified_name != home.qualified_name
+        return not is_same or is_renamed or _has_returning_column(table, outcome)
 
     def _note_arrivals(self, homes: Sequence[_Synced]) -> None:
         for table, outcome, home in homes:

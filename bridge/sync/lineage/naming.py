@@ -10,6 +10,7 @@ from bridge.atlas.reading import MAX_QUALIFIED_NAME
 from bridge.model import Reference, Scope, Shape, SourceError
 from bridge.model.paths import is_file_name
 from bridge.model.shape import HIVE, S3
+from bridge.model.spelling import first_spelling
 from bridge.sources.base import Source
 from bridge.sync.context import Run
 from bridge.sync.lineage.locations import rolled_up
@@ -29,7 +30,7 @@ class Candidate(NamedTuple):
 
     @property
     def mention(self) -> str:
-        return token(self.type, self.qualified_name)
+        return token(self.type, first_spelling(self.type, self.qualified_name))
 
     @property
     def is_possible(self) -> bool:
@@ -46,7 +47,12 @@ class Namer:
         self._catalogs = [(s, s.shape) for s in run.sources if s.shape and not s.shape.annotates]
         self._aliases = {source: set(_places(source)) for source, _ in self._catalogs}
         self._silent: set[Source] = set()
-        self.shapes = {shape.table.type: shape for shape in (HIVE, *(shape for _, shape in self._catalogs))}
+        self._shapes = {shape.table.type: shape for shape in (HIVE, *(shape for _, shape in self._catalogs))}
+
+    def shape_of(self, type_name: str) -> Shape | None:
+        """That of the sources whose tables have this type, or one of its supertypes."""
+        types = (type_name, *sorted(self._run.types.ancestry(type_name)))
+        return next((self._shapes[each] for each in types if each in self._shapes), None)
 
     def tables(self, reference: Reference) -> list[Candidate]:
         """More than one if several sources answer to the name."""

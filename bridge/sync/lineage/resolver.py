@@ -79,11 +79,11 @@ class Resolver:
         self._by_guid |= {entity.guid: entity for entity in by_guid(self._run.client, new) if entity.active}
 
     def load_columns(self, ends: Iterable[End | None]) -> None:
-        shapes = self._state.namer.shapes
-        new = {end.guid for end in ends if end and end.guid and end.type in shapes and not end.folder}
-        guids = (guid for guid in new - self._columns.keys() if not guid.startswith(PLANNED))
-        for table in by_guid(self._run.client, guids, Depth.LINKS):
-            levels = (shapes[table.type].column, shapes[table.type].partition_key)
+        types = {end.guid: end.type for end in ends if end and end.guid and not end.folder}
+        new = (guid for guid in types.keys() - self._columns.keys() if not guid.startswith(PLANNED))
+        shapes = {guid: shape for guid in new if (shape := self._state.namer.shape_of(types[guid]))}
+        for table in by_guid(self._run.client, shapes, Depth.LINKS):
+            levels = (shapes[table.guid].column, shapes[table.guid].partition_key)
             links = [level.link for level in levels if level and level.link]
             self._columns[table.guid] = _columns(table, links)
 

@@ -17,6 +17,7 @@ from tests.sources.glue.samples import (
     presto_text,
     with_secrets,
 )
+from tests.support.athena import hive_table
 
 
 @pytest.fixture
@@ -191,3 +192,14 @@ def test_lineage_runs_from_a_crawled_path_through_a_job_to_a_view_and_a_link(aws
     aws.client("glue").delete_job(JobName="orders-daily")
     sync(lineage=True)
     assert atlas.lineage(entity("sales.totals"), "INPUT") == set()
+
+
+def test_ranger_masks_a_column_with_a_hash_or_an_at_sign_in_its_name(aws, sync, masking, namespace):
+    aws.put_table("sales#1", hive_table("orders@eu", ["id bigint", "card# string", "e@mail string"]))
+    for column in ("card#", "e@mail"):
+        aws.lf_tag({"sensitivity": "pii"}, "sales#1", "orders@eu", column)
+
+    report = sync(rules=[{"key": "sensitivity", "classification": "PII"}], define={"PII": {}})
+
+    verdicts = [masking.hive(namespace, f"sales#1.orders@eu.{column}") for column in ("id", "card#", "e@mail")]
+    assert (verdicts, report.warnings) == ([False, True, True], [])
