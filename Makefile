@@ -9,7 +9,7 @@ demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product
 	$(BIN)/atlas-bridge demo
 
 # Two halves run side by side, each with an Atlas of its own.
-ENGINE_TESTS := $(addprefix tests/,atlas cli events faults graph health lineage sync)
+ENGINE_TESTS := $(addprefix tests/,atlas cli events faults graph health lineage state sync)
 OWN_TARGETS := tests/masking tests/tasks
 
 test: lint  ## Every check, and every test on real servers
