@@ -170,7 +170,7 @@ def test_a_rebuild_and_a_partition_key_move_keep_the_twin(world, masked, assert_
 
     gone = world.tables["db"].pop("people")
     world.sync(event("people"))
-    assert (masked("people.email"), world.twin("people")) == (set(), None)
+    assert (masked("people.email"), world.twin("people"), world.twin("")) == (set(), None, None)
     world.put("db", gone._replace(incarnation="3"))
     world.sync()
     assert masked("people.email") == {"people.email"}

@@ -71,13 +71,14 @@ class CatalogSync:
         self._failed.add(path)  # Until its tables have been chosen and tried.
         with self._run.costing(self._scope_of(path)):
             self._run.checkpoint()
-            if selection.schema or selection.listed:
-                self._add([path], lambda: self._read_database(name, with_link=True))
             held = self._reader.tables_in(name) if selection.listed else ()
             listed = {table for table in held if any(scope.admits(name, table) for scope in selection.listed)}
-            tables = filter(self._covers, ((name, table) for table in sorted(listed | selection.tables)))
+            tables = list(filter(self._covers, ((name, table) for table in sorted(listed | selection.tables))))
             for batch in batched(tables, TABLES_AT_ONCE):
                 writing.isolating(batch, self._add_tables, self._refused)
+            may_be_empty = any(s.delete and s.path == table for table in tables for s in self._steps.get(table, ()))
+            if selection.schema or selection.listed or may_be_empty:
+                self._add([path], lambda: self._read_database(name, with_link=True))
             self._failed.discard(path)
 
     def _read_database(self, name: str, *, with_link: bool = False) -> View:
