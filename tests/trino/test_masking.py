@@ -156,6 +156,18 @@ def test_a_renamed_table_takes_people_s_work_along(world, atlas, masked, assert_
     assert_settled()
 
 
+def test_swapped_columns_swap_their_masks(world, masked, tagsync, assert_settled):
+    world.add("people", column("a", PII, stable_id="1"), column("b", tags(tier="gold"), stable_id="2"))
+    world.sync()
+    world.add("people", column("b", PII, stable_id="1"), column("a", tags(tier="gold"), stable_id="2"))
+
+    world.sync()
+
+    assert masked("people.a", "people.b") == {"people.b"}
+    assert (world.held("people.a"), [line for line in tagsync.dropped if "hive.db" in line]) == ({"tag_tier"}, [])
+    assert_settled()
+
+
 def test_a_rebuild_and_a_partition_key_move_keep_the_twin(world, masked, assert_settled):
     world.add("people", "id", "email", incarnation="1")
     world.sync()
