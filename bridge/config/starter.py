@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bridge.config.json_schema import SCHEMA_FILE
 from bridge.model import ConfigError
-from bridge.model.secrets import is_secret_name, redact_patterns
+from bridge.model.secrets import is_secret_name, redact_patterns, without_login
 from bridge.sources import settings_class
 
 Value = str | list[str]
@@ -71,6 +71,6 @@ def _scalar(text: str) -> str:
 def _refuse_a_secret(name: str, value: Value) -> None:
     for text in [value] if isinstance(value, str) else value:
         bare = _REFERENCE.sub("", text)
-        is_secret = (is_secret_name(name) and name != "credentials") or re.search(r"://[^/]*:.+@", bare)
+        is_secret = (is_secret_name(name) and name != "credentials") or without_login(bare) != bare
         if bare and (is_secret or redact_patterns(bare) != bare):
             raise ConfigError(f"{name} holds a secret, which init does not write. Give it as '{name}=${{env:NAME}}'.")

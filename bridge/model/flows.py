@@ -1,19 +1,12 @@
 """Lineage as sources report it: by name, before anything is resolved to an entity."""
 
-import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
+from bridge.model.secrets import without_credentials
+
 SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
-# An AWS secret key often holds a slash, so a login does not end at the first one. After a port, it is a path.
-_LOGIN = re.compile(r"(?<=://)[^/:@\[]*:(?!\d+/)[^@]*@")
-_QUERY = re.compile(r"\?[\w.%-]+=.*", re.DOTALL)  # Any other ? is a wildcard.
-
-
-def without_credentials(uri: str) -> str:
-    """Without the login and the query string, where a signed address has its secret."""
-    return _QUERY.sub("", _LOGIN.sub("", uri, count=1))
 
 
 class Reference(NamedTuple):

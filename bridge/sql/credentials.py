@@ -1,17 +1,18 @@
-"""Hides credentials in view text and engine DDL, and leaves the rest as written."""
+"""Finds the strings of view text and engine DDL that hold credentials, and leaves the rest as written.
+
+What a credential looks like is for `bridge.model.secrets` to say. This module adds where SQL puts them.
+"""
 
 import re
 from collections.abc import Iterator
+
+from bridge.model.secrets import BEFORE_PASSWORD, SECRET_NAME, redact_code, redact_patterns, redact_value
+from bridge.sql.lexing import ESCAPE_CLAUSE
 
 HIDDEN = "[HIDDEN]"  # ClickHouse's own marker
 
 _STRING = r"""(?:'(?:[^'\\]++|\\.?|'')*+'?|"(?:[^"\\]++|\\.?|"")*+"?|\$\$.*?(?:\$\$|\Z))"""
 _COMMENTS = r"(?:(?:/\*[^*]{0,1000}+\*/|--[^\n]{0,1000}+)\s*+)*+"
-_SECRET_WORD = (
-    r"(?:password|passwd|passphrase|pwd|secret|token|credentials?|authorization|signature|jaas|connection_string"
-    r"|(?:access|account|api|private|secret|symmetric|ssl|encryption)[_.-]?key)"
-)
-_SECRET_NAME = rf"{_SECRET_WORD}[\w.-]{{0,40}}+"
 
 # Engines and functions that take secrets by position, with how many leading arguments are safe to show.
 _SAFE_ARGUMENTS = {
@@ -23,7 +24,9 @@ _SAFE_ARGUMENTS = {
     r"headers?|extra_credentials|hmac\w{0,10}|(?:try_?)?(?:aes_|pgp_sym_)?(?:en|de)crypt(?:_mysql|_string|_bytes)?": 0,
 }
 _CALL = re.compile(rf"\b(?:{'|'.join(f'({names})' for names in _SAFE_ARGUMENTS)})\s*\(", re.I)
-_ARGUMENT_TOKEN = re.compile(rf"(?P<string>{_STRING})|--[^\n]*+|/\*.*?(?:\*/|\Z)|\w++|\S", re.S)
+_TOKEN = re.compile(
+    rf"{ESCAPE_CLAUSE}|(?P<string>{_STRING})|(?P<comment>--[^\n]*+|/\*.*?(?=\*/|\Z))(?:\*/)?|\w++|\S", re.I | re.S
+)
 _SAFE_STRING = re.compile(
     r"'(?:(?:CSV|TSV|TabSeparated|JSON|Parquet|ORC|Avro|Arrow|Native|LineAsString)"
     r"(?:Compact|EachRow|WithNames|AndTypes|AsString|Raw|Stream)*|NOSIGN|auto|none|gzip|zstd|lz4)'",
@@ -32,18 +35,9 @@ _SAFE_STRING = re.compile(
 _SAFE_KEYS = frozenset({"url", "filename", "format", "structure", "host", "database", "db", "schema", "table"})
 
 _NAMED_STRING = re.compile(
-    rf"""((?:{_SECRET_NAME}(?:["'`]?\s*+(?:=>|=|:)\s*+|\s++){_COMMENTS}|\bIDENTIFIED\s+(?:WITH\s+\w+\s+)?BY\s*+|\bPASSWORD(?='))"""
-    rf"[erb]?){_STRING}",
+    rf"""((?:{SECRET_NAME}(?:["'`]?\s*+(?:=>|=|:)\s*+|\s++){_COMMENTS}|{BEFORE_PASSWORD}(?=['e]|(?<=\s)"))[erb]?){_STRING}""",
     re.I | re.S,
 )
-_NAMED_NUMBER = re.compile(r"(password\s*+=?\s*+)\d\w*+", re.I)
-_URL_USER = re.compile(r"(://)(?:[^\s'\":/@]*+:(?!\d+/)(?:(?!://)(?:[^'\n\\]|\\.|''))*|[^\s'\"/]*)@")
-_URL_QUERY = re.compile(r"(https?://(?:(?!://)[^\s'\"?])*+\?)(?=[\w.%-]++=)[^\s'\"]++", re.I)
-# In a connection string a value runs to the next separator, spaces and escaped quotes included.
-_CONNECTION_OPTION = re.compile(rf"((?:{_SECRET_NAME}|\bsig) *+=)(?:\{{[^}}]*+\}}?|[^;&]++)", re.I)
-_ORACLE_LOGIN = re.compile(r"^(jdbc:oracle:\w+:).+(?=@)", re.I)
-# The same option found without trusting where strings start; `a.token=b.token` is a join.
-_STRAY_OPTION = re.compile(rf"""({_SECRET_NAME}=)(?!\w+\.\w|\w+\()[^\s;&'"]++""", re.I)
 
 
 def mask_credentials(ddl: str) -> str:
@@ -54,20 +48,19 @@ def mask_credentials(ddl: str) -> str:
         pieces += [ddl[position:start], f"'{HIDDEN}'"]
         position = end
     text = "".join(pieces) + ddl[position:]
-    text = _ARGUMENT_TOKEN.sub(_without_connection_secrets, text)
-    text = _NAMED_STRING.sub(rf"\1'{HIDDEN}'", text)
-    text = _URL_USER.sub(rf"\1{HIDDEN}@", text)
-    for pattern in (_URL_QUERY, _STRAY_OPTION, _NAMED_NUMBER):
-        text = pattern.sub(rf"\1{HIDDEN}", text)
-    return text
+    text = _NAMED_STRING.sub(rf"\1'{HIDDEN}'", _TOKEN.sub(_without_secrets_inside, text))
+    return redact_code(text, HIDDEN)  # This does not depend on where strings start, which the dialects disagree on.
 
 
-def _without_connection_secrets(token: re.Match[str]) -> str:
+def _without_secrets_inside(token: re.Match[str]) -> str:
+    if comment := token["comment"]:
+        return comment[:2] + redact_patterns(comment[2:], HIDDEN) + token[0][len(comment) :]
     string = token["string"]
     if not string or len(string) < 2:
         return token[0]
-    body = _ORACLE_LOGIN.sub(rf"\1{HIDDEN}", _CONNECTION_OPTION.sub(rf"\1{HIDDEN}", string[1:-1]))
-    return string[0] + body + string[-1]
+    quote = "$$" if string.startswith("$") else string[0]
+    closing = quote if string[len(quote) :].endswith(quote) else ""
+    return quote + redact_value(string[len(quote) : len(string) - len(closing)], HIDDEN) + closing
 
 
 def _positional_secrets(ddl: str) -> Iterator[tuple[int, int]]:
@@ -76,7 +69,7 @@ def _positional_secrets(ddl: str) -> Iterator[tuple[int, int]]:
         calls = [_Call(_safe_arguments(call))]
         position = len(ddl)
         recent = ("", "")
-        for token in _ARGUMENT_TOKEN.finditer(ddl, call.end()):
+        for token in _TOKEN.finditer(ddl, call.end()):
             if token["string"] and calls[-1].hides(token[0], recent):
                 yield token.span()
             elif token[0] == "(":

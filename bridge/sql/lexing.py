@@ -8,6 +8,9 @@ from functools import cache
 
 from bridge.sql.dialects import DIALECTS, Dialect, dialect_named
 
+# In standard SQL this string is one backslash. A dialect with backslash escapes reads on past its closing quote.
+ESCAPE_CLAUSE = r"\bESCAPE(?:D\s++BY)?\s*+'\\'(?!')"
+
 _CODE_GROUP = 4
 _COMMENT_NESTING = 8  # a comment nested deeper runs to the end of the text
 _NUMBER = r"""(?:0[xb][0-9a-f_]++|(?:\d[\d_]*+(?:\.\d*+)?|(?<![\w`")\]])\.\d++)(?:e[+-]?\d++)?(?:bd|[lsydf])?)(?!\w)"""
@@ -23,9 +26,17 @@ Token = tuple[str, str, str]
 
 def tokenize(sql: str, dialect: str) -> list[Token]:
     """An unclosed string, quoted name or comment takes the rest of the text, and is never code."""
-    # Athena hands DDL to Hive, whose quoting differs from that of its queries.
-    rules = DIALECTS["hive"] if dialect == "athena" and _ATHENA_DDL.match(sql) else dialect_named(dialect)
-    return [(gap, literal or unclosed, code) for gap, literal, _, code, unclosed in _lexer(rules).findall(sql)]
+    found = _lexer(_rules(sql, dialect)).findall(sql)
+    return [(gap, literal or unclosed, code) for gap, literal, _, code, unclosed in found]
+
+
+def has_doubtful_quotes(sql: str, dialect: str) -> bool:
+    """Whether the author seems to have ended a string with a backslash, which turns strings and code inside out."""
+    rules = _rules(sql, dialect)
+    if not rules.backslash_escapes or "\\'" not in sql:
+        return False
+    is_broken = any(unclosed or code == "\\" for *_, code, unclosed in _lexer(rules).findall(sql))
+    return is_broken or re.search(ESCAPE_CLAUSE, sql, re.I) is not None
 
 
 def tokenize_cautiously(sql: str) -> list[Token]:
@@ -43,6 +54,11 @@ def tokenize_cautiously(sql: str) -> list[Token]:
         start, end = end, end + len(gap or literal or code)
         tokens.append(("", code, "") if code and any(doubtful[start:end]) else (gap, literal, code))
     return tokens
+
+
+def _rules(sql: str, dialect: str) -> Dialect:
+    """Athena hands DDL to Hive, whose quoting differs from that of its queries."""
+    return DIALECTS["hive"] if dialect == "athena" and _ATHENA_DDL.match(sql) else dialect_named(dialect)
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 
 from bridge.sql.credentials import mask_credentials
 from bridge.sql.dialects import DIALECTS
-from bridge.sql.lexing import Token, tokenize, tokenize_cautiously
+from bridge.sql.lexing import Token, has_doubtful_quotes, tokenize, tokenize_cautiously
 
 __all__ = ["mask_credentials", "mask_literals", "mask_values"]
 
@@ -33,8 +33,7 @@ def mask_literals(sql: str, dialect: str | None = None) -> str:
     Without a known dialect, only what every dialect reads as code is kept.
     """
     dialect = dialect if dialect in DIALECTS else None
-    tokens = tokenize(sql, dialect) if dialect else tokenize_cautiously(sql)
-    text = _spaced(_masked(tokens)).rstrip("; ")
+    text = _spaced(_masked(_tokens(sql, dialect))).rstrip("; ")
     if dialect in ("hive", "spark", None):
         text = _SETTING.sub(r"\1 ?", text)
     if dialect in ("clickhouse", None):
@@ -48,12 +47,18 @@ def mask_values(sql: str, dialect: str) -> str:
     Numbers of up to three digits stay, since they are mostly sizes and positions, as in `varchar(255)` or `GROUP BY 1`.
     """
     pieces = []
-    for gap, literal, code in tokenize(sql, dialect) if dialect in DIALECTS else tokenize_cautiously(sql):
+    for gap, literal, code in _tokens(sql, dialect):
         if literal:
             pieces.append(literal if _SHORT_NUMBER.fullmatch(literal) else "?")
         else:
             pieces.append(code or (gap if gap.isspace() else " "))
     return "".join(pieces).strip()
+
+
+def _tokens(sql: str, dialect: str | None) -> list[Token]:
+    if dialect is None or dialect not in DIALECTS or has_doubtful_quotes(sql, dialect):
+        return tokenize_cautiously(sql)
+    return tokenize(sql, dialect)
 
 
 def _masked(lexed: list[Token]) -> list[str]:

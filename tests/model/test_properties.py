@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from bridge.model import ConfigError, Reference, Scope
 from bridge.model.scope import is_included
-from bridge.model.secrets import redact_patterns
 from bridge.model.text import printable
 
 awkward_names = st.text("a.`@#/%2F*[ ", min_size=1, max_size=4)
@@ -51,33 +50,6 @@ def test_spellings_of_one_location_are_one_reference():
     uris = ("s3://lake/Raw/x", "s3a://lake/Raw/x/", "S3N://key:secret@lake//Raw/x")
 
     assert {Reference.from_uri(uri) for uri in uris} == {Reference("s3", "lake", ("Raw", "x"))}
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "postgres://app:hunter2@db/shop",
-        "postgres://app:p@hunter2@db/shop",
-        "jdbc:sqlserver://db;user=app;Password=hunter2;encrypt=true",
-        "jdbc:oracle:thin:app/hunter2@db:1521",
-        "--conf spark.hadoop.fs.s3a.secret.key=hunter2",
-        '{"api_key": "a hunter2"}',
-        "password: hunter2",
-        "Authorization: Bearer hunter2hunter2",
-        "https://x/y?X-Amz-Signature=hunter2",
-        "-----BEGIN RSA PRIVATE KEY-----\nhunter2",
-    ],
-)
-def test_credentials_are_masked(text):
-    assert "hunter2" not in redact_patterns(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    ["Reset token: expires daily", "Write to data@example.com", "JOIN b ON a.token = b.token", "http://host:8080/a"],
-)
-def test_ordinary_text_is_left_alone(text):
-    assert redact_patterns(text) == text
 
 
 @given(st.text())

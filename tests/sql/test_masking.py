@@ -75,7 +75,7 @@ def test_no_string_leaks_even_from_cut_sql(dialect, before, after, cut):
         "ENGINE = MySQL('h:3306', 'db', 't', '{}', '{}')",
         "ENGINE = PostgreSQL('h:5432', 'db', 'reader', '{}')",
         "remoteSecure('h', db.t, 'reader', /* it's */ '{}')",
-        "MongoDB('mongodb://{}@h/db', 'c')",
+        "MongoDB('mongodb://me:{}@h/db', 'c')",
         "Redis('h:6379', 0, '{}')",
         "AzureBlobStorage('AccountName=a;AccountKey={};', 'c', 'p')",
         "Kafka SETTINGS kafka_topic_list = 't', kafka_sasl_password = '{}', kafka_format = 'CSV'",
@@ -86,10 +86,15 @@ def test_no_string_leaks_even_from_cut_sql(dialect, before, after, cut):
         "dblink('host=h dbname=d password={}', 'SELECT 1')",
         "OPTIONS ('fs.s3a.secret.key' = '{}', 'path' = 's3://b/k')",
         "SELECT aes_decrypt(card, '{}') FROM t",
+        "CREATE USER reader IDENTIFIED WITH sha256_password BY '{}' HOST ANY",
+        "SETTINGS encryption_key = '{}'",
+        "SELECT 'https://hooks.slack.com/services/{}' AS hook",
+        "SELECT 1 /* mysql -p{} */ FROM t",
+        r"SELECT a FROM t WHERE a LIKE 'x' ESCAPE '\' AND token = other AND b = 'pwd={}'",
     ],
 )
 def test_credentials_go_and_the_rest_stays(template):
-    secret = "key=hush" if "?{}" in template else "me:hu/s@h" if "{}@" in template else "hush"
+    secret = "key=hush" if "?{}" in template else "hu/s@h" if "{}@" in template else "hush"
     assert mask_credentials(template.replace("{}", secret)) == template.replace("{}", "[HIDDEN]")
 
 
@@ -101,6 +106,8 @@ def test_credentials_go_and_the_rest_stays(template):
         "SELECT 'token' AS kind, 'secret', 'x' FROM t",
         'SELECT a AS "token" FROM "t"',
         "SELECT 'http://h:8080', 'a@b.c'",
+        "SELECT 'secretary=vacant' FROM t WHERE secretary = 'Ann'",
+        "SELECT * FROM delta.`abfss://raw@shop.dfs.core.windows.net/orders`",
         "Distributed('main', 'shop', 'orders', rand())",
     ],
 )
@@ -147,3 +154,28 @@ def test_awkwardly_quoted_passwords_go(ddl):
 )
 def test_a_definition_keeps_its_layout_but_no_value(dialect, sql, expected):
     assert mask_values(sql, dialect) == expected
+
+
+@pytest.mark.parametrize("dialect", sorted(DIALECTS))
+@pytest.mark.parametrize(
+    "condition",
+    [
+        r"a LIKE 'x' ESCAPE '\' AND b = 'hush'",
+        r"a LIKE 'x' ESCAPE '\' AND b LIKE '%hush%' ESCAPE '\'",
+        r"a LIKE 'x' escape '\' AND b = 'hush--'",
+        r"a = 'C:\' AND b = 'hush'",
+        r"a = 'C:\' AND b = 'hush' AND c = 'D:\'",
+    ],
+)
+def test_the_literal_after_a_string_that_ends_in_a_backslash_goes(dialect, condition):
+    sql = f"SELECT a FROM t WHERE {condition}"
+
+    for masked in (mask_literals(sql, dialect), mask_values(sql, dialect)):
+        assert masked.startswith("SELECT a FROM t WHERE a ")
+        assert "hush" not in masked
+
+
+def test_an_escaped_quote_costs_no_code():
+    sql = r"SELECT a FROM t WHERE a LIKE 'it\'s' ESCAPE '\'' AND b = 'x'"
+
+    assert mask_literals(sql, "hive") == "SELECT a FROM t WHERE a LIKE ? ESCAPE ? AND b = ?"

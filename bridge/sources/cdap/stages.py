@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from bridge.model import Reference
-from bridge.model.flows import without_credentials
+from bridge.model.secrets import without_credentials
 from bridge.sources.google.names import table_reference
 from bridge.sources.jdbc import Server, server_of
 

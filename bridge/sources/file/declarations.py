@@ -22,7 +22,7 @@ from bridge.model import (
     Unreadable,
 )
 from bridge.model.errors import suggestion
-from bridge.model.flows import without_credentials
+from bridge.model.secrets import without_credentials
 from bridge.model.yaml_file import load_yaml
 from bridge.sources.file.document import (
     DataSet,

@@ -1,12 +1,11 @@
 """Glue's definitions of databases and tables, as the model's records. Nothing here does I/O."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
 from bridge.model import Container, Flow, Part, Query, Reference, Table, Unreadable
-from bridge.model.secrets import MASK, redact_patterns
+from bridge.model.secrets import MASK, redact_patterns, without_login
 from bridge.model.shape import HIVE_STORAGE
 from bridge.sources.aws import Json
 from bridge.sources.glue.catalog import child, from_arn
@@ -18,7 +17,6 @@ from bridge.sql.masking import mask_credentials, mask_values
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError)  # What a definition of the wrong shape raises here.
 _FORMATS = ("iceberg", "delta", "hudi")
 _VIEW_MARKERS = ("Presto View", "Presto Materialized View")
-_S3_KEYS = re.compile(r"^(s3[an]?://)[^/:@]+:[^@]*@", re.IGNORECASE)
 
 
 def database_record(definition: Json, namespace: str, also_shown: tuple[str, ...] = ()) -> Container:
@@ -112,7 +110,7 @@ def location(text: str | None) -> str | None:
     """One spelling for a URI, without credentials. Anything else, such as a table's ARN, stays as written."""
     if not text or not text.strip():
         return None
-    safe = redact_patterns(_S3_KEYS.sub(r"\1", text.strip()))
+    safe = redact_patterns(without_login(text.strip()))
     return str(Reference.from_uri(safe) or safe)
 
 

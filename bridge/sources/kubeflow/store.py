@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, text
 
 from bridge.model import SourceError
-from bridge.model.flows import without_credentials
+from bridge.model.secrets import without_credentials
 
 # Values of the enums in metadata_store.proto.
 _SUCCEEDED = "3, 5"  # COMPLETE, CACHED

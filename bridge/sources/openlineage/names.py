@@ -34,6 +34,8 @@ def reference(namespace: str, name: str) -> Reference:
         return Reference(system, "", tuple(name.removeprefix("topic:").rsplit(":", 1)))
     place = _host(address)
     name = redact_patterns(name)
+    if system in ("http", "https"):  # Only the host tells that a path is a webhook's secret.
+        name = redact_patterns(f"{system}://{place}/{name}").removeprefix(f"{system}://{place}/")
     if system == "awsathena" and (athena := _ATHENA_HOST.fullmatch(place)):
         path = _dotted(name)
         is_default = len(path) == 3 and path[0].lower() == "awsdatacatalog"
