@@ -88,3 +88,22 @@ def test_each_trino_service_needs_a_twin_of_each_classified_column(run, config, 
         ("crm.people.email@NS", f"{name}_trino", f"Atlas has no trino_column hive.crm.people.email@{name}. Run `sync`")
         for name in ("NS", "NS-b")
     }
+
+
+def test_a_trino_service_must_hold_what_the_hive_columns_carry(run, config, atlas, tagsync, namespace):
+    def problems(expect):
+        found = run("check", "lake/crm", "--only", "ranger", expect=expect)["findings"]
+        return {item["qualified_name"]: item["problem"] for item in found}
+
+    config["sources"]["lake"]["trino"] = {"catalog": "hive", "instance": namespace}
+    config["ranger"]["services"] = {f"{namespace}_hive": None}
+    with tagsync.paused():
+        run("sync")
+        assert "NS_trino lacks: that service has no tags at all" in problems(expect=1)["crm.people.email@NS"]
+    assert problems(expect=0) == {}
+
+    atlas.remove_classification(atlas.get("hive_column", f"crm.people.email@{namespace}"), "PII")
+    (problem,) = problems(expect=1).values()
+    assert problem.startswith(
+        "does not have PII, which Ranger's NS_trino holds: the trino_column hive.crm.people.email"
+    )
