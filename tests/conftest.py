@@ -44,14 +44,16 @@ def namespace():
 @pytest.fixture
 def atlas_settings(atlas_server):
     """The value of the config's `atlas:` key."""
-    return {"url": atlas_server.url, "username": atlas_server.username, "password": atlas_server.password}
+    login = os.environ.get("ATLAS_BRIDGE_TEST_LOGIN") or f"{atlas_server.username}:{atlas_server.password}"
+    username, _, password = login.partition(":")
+    return {"url": atlas_server.url, "username": username, "password": password}
 
 
 @pytest.fixture
-def atlas(atlas_settings):
+def atlas(atlas_server):
     from tests.support.atlas import Steward
 
-    steward = Steward(**atlas_settings)
+    steward = Steward(atlas_server.url, atlas_server.username, atlas_server.password)
     with steward.client.session:
         yield steward
 

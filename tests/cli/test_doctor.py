@@ -96,6 +96,26 @@ def test_a_denied_look_up_is_not_blamed_on_the_namespace(doctor, atlas_settings,
     assert with_status(checks, "failed") == {"its names can be looked up in Atlas"}
 
 
+@pytest.mark.parametrize(
+    ("is_denied", "privilege"),
+    [
+        (lambda request: b'"classifications"' in request.body, "entity-create on classified entities"),
+        (lambda request: request.method == "DELETE", "entity-remove-classification"),
+        (lambda request: request.path.endswith("businessmetadata"), "entity-update-business-metadata"),
+    ],
+)
+def test_a_missing_privilege_fails(doctor, atlas, atlas_settings, proxy, namespace, is_denied, privilege):
+    atlas.create("hive_db", f"any@{namespace}", clusterName="any")
+    atlas.await_search()
+    denial = Reply(403, {"errorCode": "ATLAS-403-00-001", "errorMessage": "bridge is not authorized"})
+    proxy.hook = lambda request: denial if is_denied(request) else None
+
+    checks = doctor({"atlas": {**atlas_settings, "url": proxy.url}, "sources": {"jobs": {"type": "openlineage"}}}, 1)
+
+    assert with_status(checks, "failed") == {"privileges"}
+    assert checks["atlas", "privileges"]["detail"] == f"This user lacks {privilege}."
+
+
 def test_a_passive_node_alone_fails(doctor, atlas_settings, proxy):
     proxy.hook = lambda request: Reply(200, {"Status": "PASSIVE"})
 
