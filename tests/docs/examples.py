@@ -52,6 +52,7 @@ LATER = [
 COVERED_BY = {
     r"pip install \.": "tests/cli/test_packaging.py::test_an_install_goes_from_init_to_sync",
     "atlas-bridge sandbox (up|down)": "tests/sandbox/test_atlas.py::test_a_sandbox_is_on_loopback_and_keeps_its_data",
+    r"atlas-bridge check \S+ --only ranger": "tests/ranger/test_check.py::test_a_subtype_has_no_mapper",
     "docker build .*": "tests/deploy/test_dockerfile.py::test_its_install_and_entry_point_sync_a_table",
     r"make [\w-]+( \w+=\S+)*": "tests/docs/test_tools.py::test_make_knows_each_target",
     r"\.venv/bin/python -m benchmarks \w+": "tests/docs/test_tools.py::test_each_benchmark_starts",

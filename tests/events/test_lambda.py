@@ -47,7 +47,7 @@ def metrics(capsys):
     return last
 
 
-def test_one_changed_table_costs_few_requests_and_an_unchanged_one_no_write(lake, queue, proxy, columns):
+def test_one_changed_table_costs_few_requests_and_an_unchanged_one_no_write(lake, atlas, queue, proxy, columns):
     lake.put("orders", "id", location="s3://lake/sales/orders")
     lake.sync()
     for most, names in ((8, ["id", "cold"]), (5, ["id", "cold", "warm"])):
@@ -55,7 +55,7 @@ def test_one_changed_table_costs_few_requests_and_an_unchanged_one_no_write(lake
         queue.send(table_event("orders"))
         proxy.clear()
         assert queue.deliver() == []
-        assert len(proxy.requests) <= most, [request.path for request in proxy.requests]
+        assert len(proxy.requests_of_the_run) <= most + atlas.has_tasks, [request.path for request in proxy.requests]
         assert columns("orders") == names
 
     queue.send(table_event("orders"))

@@ -271,7 +271,7 @@ def test_a_new_table_tags_a_column_that_atlas_had_already(load, atlas, entity, c
 def test_a_column_renamed_while_it_waits_to_become_a_key_keeps_peoples_work(load, die, atlas, entity):
     load(USERS)
     atlas.add_label(entity("shop.users.email"), "gold")
-    die(with_columns(ID, EMAIL._replace(partition_key=True)), lambda sent: is_upsert(sent) and sent.method == "POST")
+    die(with_columns(ID, EMAIL._replace(partition_key=True)), is_upsert)
     assert entity("shop.users.email") is None
 
     load(with_columns(EMAIL._replace(name="id", partition_key=True)))

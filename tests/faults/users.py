@@ -14,4 +14,4 @@ def with_columns(*columns, **fields):
 
 
 def is_upsert(request):
-    return request.is_write and request.path.endswith("entity/bulk")
+    return request.is_upsert

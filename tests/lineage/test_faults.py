@@ -149,6 +149,7 @@ def test_a_process_that_an_overwritten_record_named_is_removed(lake, atlas, prox
     atlas.call("POST", "entity", {"entity": {**stray, "businessAttributes": ours["businessAttributes"]}})
     assert len(lake.writers("out")) == 2
     assert lake.edges("out") == drawn | {("b", "out")}
+    atlas.await_search()
 
     lake.sync()
 

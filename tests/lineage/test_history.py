@@ -154,7 +154,7 @@ def test_nightly_dbt_rebuilds_add_no_entity(lake, proxy):
 
     def note_creations(request):
         reply = request.forward()
-        if request.is_write and request.path.endswith("entity/bulk"):
+        if request.is_upsert:
             created.extend(reply.json().get("mutatedEntities", {}).get("CREATE", ()))
         return reply
 

@@ -60,6 +60,11 @@ class Request:
     def is_write(self):
         return self.method not in {"GET", "HEAD"} and "/v2/search/" not in self.path
 
+    @property
+    def is_upsert(self):
+        """Whether it writes entities of the catalog. The entity that stands for a run does not count."""
+        return self.method == "POST" and self.path.endswith("entity/bulk") and b"atlas_bridge_run" not in self.body
+
     def json(self):
         return json.loads(self.body)
 

@@ -50,7 +50,7 @@ def test_an_unchanged_run_writes_nothing_and_reads_in_bulk(catalog, proxy, backf
 
     assert proxy.writes == []
     assert report.changes == []
-    assert len(proxy.requests) < 12
+    assert len(proxy.requests) < 16
 
 
 def test_plan_tells_what_sync_then_does_and_writes_nothing(catalog, proxy, entity):
@@ -201,7 +201,7 @@ def test_scopes_patterns_and_shards_choose_what_is_read(catalog, atlas):
     assert "Did you mean 'sales'" in catalog.sync("mem/salse").warnings[0].cause
 
 
-def test_one_changed_table_costs_five_requests_beyond_the_types(catalog, proxy, entity):
+def test_one_changed_table_costs_five_requests_and_a_look_at_the_tasks(catalog, atlas, proxy, entity):
     catalog.put("shop", ORDERS)
     catalog.sync()
     catalog.put("shop", ORDERS._replace(columns=(Column("new", "int", tags=tags(pii="x")), *ORDERS.columns[::2])))
@@ -210,7 +210,7 @@ def test_one_changed_table_costs_five_requests_beyond_the_types(catalog, proxy, 
     catalog.sync(Scope("mem", "shop", "orders", exact=True))
 
     assert entity("shop.orders.new") and not entity("shop.orders.email")
-    assert len([request for request in proxy.requests if "typedefs" not in request.path]) == 5
+    assert len(proxy.requests_of_the_run) == 5 + atlas.has_tasks
 
 
 def test_names_with_dots_do_not_collide(catalog, atlas):

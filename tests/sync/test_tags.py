@@ -54,7 +54,7 @@ def test_a_new_column_is_created_with_its_tags(catalog, proxy, rules):
 
     catalog.sync()
 
-    sent = [item for write in proxy.writes if write.path.endswith("entity/bulk") for item in write.json()["entities"]]
+    sent = [item for write in proxy.writes if write.is_upsert for item in write.json()["entities"]]
     (email,) = [item for item in sent if item["attributes"]["name"] == "email"]
     assert [tag["typeName"] for tag in email["classifications"]] == ["Personal"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import timedelta
 
-from bridge.atlas import process_types, runs, typedefs
+from bridge.atlas import process_types, runs, trino_types, typedefs
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasLoginError
 from bridge.atlas.types import TypeRegistry
@@ -101,6 +101,7 @@ class Server:
         wanted = [typedefs.our_group(source.reader for source in sources if source.shape), runs.DEFINITION]
         wanted += [definition for shape in shapes for definition in typedefs.for_shape(shape)]
         wanted += process_types.DEFINITIONS if any(source.settings.lineage for source in sources) else ()
+        wanted += trino_types.needed(types) if any(source.trino_catalogs for source in sources) else ()
         if changes := types.ensure(wanted):
             self._lacks_types = True
             return f"The first sync defines {len(changes)}, so this user needs type-create and type-update."
