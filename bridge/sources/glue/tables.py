@@ -5,6 +5,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bridge.model import Gone, Reference, Table, Unreadable
+from bridge.model.batching import read_ahead
 from bridge.model.errors import describe
 from bridge.sources.aws import Aws, AwsError, Json
 from bridge.sources.glue.calls import get_table, link_target, list_tables
@@ -31,11 +32,9 @@ class TableReader:
     link_tags: TableTags  # And its own tags, which its tables inherit.
 
     def listed(self, wanted: Callable[[str], bool]) -> Iterator[Table | Unreadable]:
-        with ThreadPoolExecutor(self.settings.concurrency + 1, "glue") as pool:
-            pages = list_tables(self.aws, self.linked_to or self.home)
-            upcoming = pool.submit(next, pages, None)
-            while (page := upcoming.result()) is not None:
-                upcoming = pool.submit(next, pages, None)  # Fetched while this page's tags are.
+        listing = read_ahead(lambda: list_tables(self.aws, self.linked_to or self.home))
+        with ThreadPoolExecutor(self.settings.concurrency, "glue") as pool, listing as pages:
+            for page in pages:  # The next page is fetched while this one's tags are.
                 if definitions := [definition for definition in page if wanted(definition["Name"])]:
                     yield from (answer for answer in self._page(definitions, pool) if not isinstance(answer, Gone))
 
