@@ -145,7 +145,7 @@ def _value(name: str, text: str) -> "Value":
 def _completed(source_type: str, key: str, given: dict[str, "Value"]) -> dict[str, "Value"]:
     """The source's settings, with an answer for each that it requires."""
     from bridge.sources import settings_class
-    from bridge.sources.aws import AwsSettings
+    from bridge.sources.shared.aws import AwsSettings
 
     settings = settings_class(source_type)
     is_aws = issubclass(settings, AwsSettings)

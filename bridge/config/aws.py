@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from bridge.sources.aws import translated
+from bridge.sources.shared.aws import translated
 
 PATIENCE_SECONDS = 5
 ATTEMPTS = 3

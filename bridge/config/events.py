@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from bridge.model.settings import Duration, Settings, Texts
-from bridge.sources.google.settings import GoogleAccess
+from bridge.sources.shared.google.settings import GoogleAccess
 
 
 def _each(pattern: str, description: str) -> AfterValidator:

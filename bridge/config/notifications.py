@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from bridge.model.settings import Secret, Settings, Texts, written_as
-from bridge.sources.aws import allow
+from bridge.sources.shared.aws import allow
 
 TopicArn = Annotated[
     str,

@@ -10,7 +10,7 @@ from bridge.config.events import queue_region
 from bridge.config.lenient import Document, load_leniently
 from bridge.config.loading import parameter_name
 from bridge.config.schema import Config
-from bridge.sources.aws import AwsSettings, Json, allow, partition_of
+from bridge.sources.shared.aws import AwsSettings, Json, allow, partition_of
 
 _QUEUE_CALLS = ("ChangeMessageVisibility", "DeleteMessage", "GetQueueAttributes", "ReceiveMessage", "SendMessage")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from bridge.config.json_schema import REFERENCE, SCHEMA_FILE, Json, config_schema, schema_text
 from bridge.sources import BUILT_IN, settings_class
-from bridge.sources.aws import AwsSettings
 from bridge.sources.base import SourceSettings
-from bridge.sources.google.settings import GoogleSettings
+from bridge.sources.shared.aws import AwsSettings
+from bridge.sources.shared.google.settings import GoogleSettings
 
 _INTRODUCTION = f"""\
 # Config reference

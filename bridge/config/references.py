@@ -10,7 +10,7 @@ from bridge.config.aws import own_call, region_in
 from bridge.model import ConfigError
 from bridge.model.errors import suggestion
 from bridge.model.secrets import remember
-from bridge.sources.aws import AwsError
+from bridge.sources.shared.aws import AwsError
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
 

@@ -10,8 +10,8 @@ from google.pubsub_v1 import PublisherClient, SubscriberClient
 from requests import ReadTimeout
 
 from bridge.events.queues import CAUSE, Message
-from bridge.sources.google.connection import ONE_TRY, Connection
-from bridge.sources.google.settings import GoogleAccess
+from bridge.sources.shared.google.connection import ONE_TRY, Connection
+from bridge.sources.shared.google.settings import GoogleAccess
 
 BATCH = 500
 LONGEST_DEADLINE_SECONDS = 600

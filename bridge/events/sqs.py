@@ -12,8 +12,8 @@ from bridge.config.events import queue_region
 from bridge.events.queues import CAUSE, Message
 from bridge.model import SourceError
 from bridge.model.batching import batched
-from bridge.sources.aws import Aws, AwsSettings
 from bridge.sources.base import Context, Source
+from bridge.sources.shared.aws import Aws, AwsSettings
 
 PER_CALL = 10
 BATCH = 100

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from bridge.sources.aws.errors import IAM_ACTIONS
+from bridge.sources.shared.aws.errors import IAM_ACTIONS
 
 NEEDS_NO_PERMISSION = {"sts:GetCallerIdentity"}
 

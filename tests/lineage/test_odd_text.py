@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from bridge.atlas.process_records import Record, entity_of, record_of
 from bridge.atlas.stored import Stored
 from bridge.model import Flow, Reference
-from bridge.sources.cursors import positions_in
 from bridge.sources.glue.views import read_view
 from bridge.sources.openlineage.names import reference
+from bridge.sources.shared.cursors import positions_in
 
 
 def text_of(*pieces):

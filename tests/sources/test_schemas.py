@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.sources.schemas import MAX_LENGTH, SchemaError, hive_columns, nested_columns
+from bridge.sources.shared.schemas import MAX_LENGTH, SchemaError, hive_columns, nested_columns
 from bridge.sql.types import hive_type
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from bridge.sources.aws import Aws, AwsError, Json
+from bridge.sources.shared.aws import Aws, AwsError, Json
 
 # Athena wraps every answer of a connector in one MetadataException, so only the words tell them apart.
 _MISSING = re.compile(r"not ?found|not exist|n't exist|could not find|no ?such|unknown (table|database)")

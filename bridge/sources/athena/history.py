@@ -11,10 +11,10 @@ from bridge.model.batching import batched
 from bridge.model.scope import is_glob, matches
 from bridge.sources.athena.queries import UNFINISHED
 from bridge.sources.athena.settings import AthenaSettings
-from bridge.sources.aws import Aws, AwsError, Json, dig
-from bridge.sources.cursors import positions_in
 from bridge.sources.glue.catalog import DEFAULT_CATALOG
-from bridge.sources.limiter import RateLimiter
+from bridge.sources.shared.aws import Aws, AwsError, Json, dig
+from bridge.sources.shared.cursors import positions_in
+from bridge.sources.shared.limiter import RateLimiter
 
 # A query can enter the list a moment after a newer one.
 OVERLAP_SECONDS = 10

@@ -2,9 +2,9 @@
 
 from bridge.model import Column, Query, Reference, Table
 from bridge.sources.athena.information_schema import ColumnRow, Listed
-from bridge.sources.aws import Json
 from bridge.sources.glue import normalise as glue
 from bridge.sources.glue.columns import read_columns
+from bridge.sources.shared.aws import Json
 from bridge.sql.masking import mask_credentials, mask_values
 from bridge.sql.types import hive_type_from_trino
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from bridge.model import SourceError
 from bridge.sources.athena.settings import AthenaSettings
-from bridge.sources.aws import Aws, AwsError, Json
+from bridge.sources.shared.aws import Aws, AwsError, Json
 from bridge.sql.masking import mask_credentials
 
 Row = tuple[str | None, ...]

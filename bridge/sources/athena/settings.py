@@ -8,9 +8,9 @@ from pydantic import StringConstraints, model_validator
 
 from bridge.model.scope import is_glob
 from bridge.model.settings import Duration, Texts
-from bridge.sources.aws import Json, allow, partition_of
 from bridge.sources.base import Context, Source
 from bridge.sources.glue.catalog import DEFAULT_CATALOG, GRANT_ACTIONS, TABLE_ACTIONS, CatalogSettings
+from bridge.sources.shared.aws import Json, allow, partition_of
 
 _QUERY_ACTIONS = ["StartQueryExecution", "GetQueryExecution", "GetQueryResults", "StopQueryExecution"]
 _CATALOG_ACTIONS = ["athena:GetDataCatalog", "athena:GetDatabase", "athena:GetTableMetadata"]

@@ -14,7 +14,6 @@ from bridge.sources.athena.information_schema import InformationSchema
 from bridge.sources.athena.normalise import table_record, with_glue
 from bridge.sources.athena.queries import Queries
 from bridge.sources.athena.settings import AthenaSettings
-from bridge.sources.aws import AwsError, Json, dig, text_at
 from bridge.sources.base import Context, History, Probe
 from bridge.sources.glue import calls, grants
 from bridge.sources.glue.catalog import (
@@ -26,6 +25,7 @@ from bridge.sources.glue.catalog import (
     table_reference,
 )
 from bridge.sources.glue.normalise import MALFORMED, database_record, malformed
+from bridge.sources.shared.aws import AwsError, Json, dig, text_at
 from bridge.sql.types import same_type
 
 SHAPE = replace(HIVE, parts=())

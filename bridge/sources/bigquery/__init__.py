@@ -9,7 +9,7 @@ from pydantic import Field
 from bridge.model.errors import needs_extra
 from bridge.model.settings import Duration
 from bridge.sources.base import Context, Source
-from bridge.sources.google.settings import GoogleSettings, Projects
+from bridge.sources.shared.google.settings import GoogleSettings, Projects
 
 
 class BigQuerySettings(GoogleSettings):

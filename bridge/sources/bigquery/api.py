@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from google.cloud import bigquery
 
 from bridge.model import SourceError
-from bridge.sources.google.connection import ONE_TRY, Connection
-from bridge.sources.google.paging import pages
-from bridge.sources.limiter import RateLimiter
+from bridge.sources.shared.google.connection import ONE_TRY, Connection
+from bridge.sources.shared.google.paging import pages
+from bridge.sources.shared.limiter import RateLimiter
 
 Json = dict[str, Any]
 T = TypeVar("T")

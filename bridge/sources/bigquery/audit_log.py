@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bridge.sources.bigquery.jobs import WRITING_STATEMENTS, is_scratch
 from bridge.sources.bigquery.normalise import Json, dig
-from bridge.sources.google.names import database_name, table_name
+from bridge.sources.shared.google.names import database_name, table_name
 
 METADATA_TYPE = "type.googleapis.com/google.cloud.audit.BigQueryAuditMetadata"
 # By the key in `metadata`, not by method: DDL arrives under JobService, and expiry in the system event log.

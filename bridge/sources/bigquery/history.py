@@ -13,7 +13,7 @@ from bridge.sources.base import History
 from bridge.sources.bigquery import jobs
 from bridge.sources.bigquery.api import BigQueryApi, in_parallel
 from bridge.sources.bigquery.normalise import Json, dig
-from bridge.sources.cursors import positions_in
+from bridge.sources.shared.cursors import positions_in
 
 # A job can appear in the listing after a younger one has.
 OVERLAP_MS = 10 * 60 * 1000

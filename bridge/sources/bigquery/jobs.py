@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from bridge.model import Flow, Query, Reference
 from bridge.sources.bigquery.normalise import Json, dig, is_legacy_sql, reference, to_flow
 from bridge.sources.bigquery.storage import storage_paths
-from bridge.sources.google.names import BIGQUERY
+from bridge.sources.shared.google.names import BIGQUERY
 
 # Where BigQuery itself keeps query results and the temporary tables of scripts and sessions.
 _SCRATCH_DATASET = re.compile(r"_SESSION|_script[0-9a-f]+|_[0-9a-f]{32,}")

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from bridge.model import Column, Container, Flow, Query, Reference, Table, Tag
 from bridge.sources.bigquery.storage import storage_paths, without_query
-from bridge.sources.free_tags import free_tags
-from bridge.sources.google.names import BIGQUERY, is_family, table_name, table_reference
+from bridge.sources.shared.free_tags import free_tags
+from bridge.sources.shared.google.names import BIGQUERY, is_family, table_name, table_reference
 from bridge.sql.masking import mask_values
 
 Json = Mapping[str, Any]

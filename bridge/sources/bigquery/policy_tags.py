@@ -8,10 +8,10 @@ from google.api_core import exceptions
 from google.cloud import datacatalog_v1 as catalog
 
 from bridge.model import SourceError, Tag
-from bridge.sources.google.connection import ONE_TRY, TIMEOUT, Connection
-from bridge.sources.google.errors import Missing
-from bridge.sources.google.once import Once
-from bridge.sources.google.paging import pages
+from bridge.sources.shared.google.connection import ONE_TRY, TIMEOUT, Connection
+from bridge.sources.shared.google.errors import Missing
+from bridge.sources.shared.google.once import Once
+from bridge.sources.shared.google.paging import pages
 
 _NAME = re.compile(r"(projects/[\w.:-]+/locations/[\w-]+/taxonomies/[\w-]+)/policyTags/([\w-]+)")
 _PAGE_SIZE = 1000

@@ -16,10 +16,17 @@ from bridge.sources.bigquery.history import JobHistory
 from bridge.sources.bigquery.normalise import Json, to_container, to_table
 from bridge.sources.bigquery.policy_tags import PolicyTags
 from bridge.sources.bigquery.shards import with_older_tags
-from bridge.sources.google.connection import MAX_CONNECTIONS, Connection
-from bridge.sources.google.errors import Missing
-from bridge.sources.google.names import BIGQUERY, BigQueryNaming, database_name, is_family, split_database, table_name
-from bridge.sources.google.shape import BIGQUERY_IDENTITY, BIGQUERY_SHAPE
+from bridge.sources.shared.google.connection import MAX_CONNECTIONS, Connection
+from bridge.sources.shared.google.errors import Missing
+from bridge.sources.shared.google.names import (
+    BIGQUERY,
+    BigQueryNaming,
+    database_name,
+    is_family,
+    split_database,
+    table_name,
+)
+from bridge.sources.shared.google.shape import BIGQUERY_IDENTITY, BIGQUERY_SHAPE
 
 Answer = Table | Gone | Unreadable
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from bridge.sources.base import Context, Source
-from bridge.sources.rest import RestSettings
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.rest import RestSettings
+from bridge.sources.shared.servers import ServerSettings
 
 
 class CdapSettings(RestSettings, ServerSettings):

@@ -26,8 +26,8 @@ from bridge.model import (
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.cdap.settings import CdapSettings
 from bridge.sources.cdap.stages import MADE_UP, Stage, stages_of
-from bridge.sources.rest import Absent, RestApi
-from bridge.sources.schemas import SchemaError, nested_columns
+from bridge.sources.shared.rest import Absent, RestApi
+from bridge.sources.shared.schemas import SchemaError, nested_columns
 
 _PIPELINES = {"artifactName": "cdap-data-pipeline,cdap-data-streams"}
 # From the beginning, so that the edges of a pipeline that seldom runs do not lapse.

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from bridge.model import Reference
 from bridge.model.secrets import without_credentials
-from bridge.sources.google.names import table_reference
-from bridge.sources.jdbc import Server, server_of
+from bridge.sources.shared.google.names import table_reference
+from bridge.sources.shared.jdbc import Server, server_of
 
 MADE_UP = ":"  # In `pipeline:stage`, our name for a stage without a reference name. No name of CDAP's holds it.
 _SOURCES = ("batchsource", "streamingsource")

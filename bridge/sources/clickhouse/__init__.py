@@ -12,7 +12,7 @@ from bridge.model.errors import needs_extra
 from bridge.model.secrets import remember
 from bridge.model.settings import Duration, Secret, Texts
 from bridge.sources.base import Context, Source
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.servers import ServerSettings
 
 MART_NAME = "{table}"
 NATIVE_PORTS = (9000, 9440)

@@ -13,7 +13,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from bridge.model import SourceError
 from bridge.sources.clickhouse import ClickHouseSettings
-from bridge.sources.servers import is_same_server
+from bridge.sources.shared.servers import is_same_server
 
 UNKNOWN_TABLE = 60
 SYNTAX_ERROR = 62

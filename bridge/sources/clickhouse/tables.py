@@ -8,7 +8,7 @@ from bridge.model import Column, Level, Link, Shape, Table
 from bridge.sources.clickhouse import ddl
 from bridge.sources.clickhouse.lineage import SYSTEM
 from bridge.sources.clickhouse.system import NO_UUID, ColumnRow, TableRow
-from bridge.sources.data_names import view_column_name
+from bridge.sources.shared.data_names import view_column_name
 from bridge.sql.masking import mask_credentials, mask_literals
 
 CLICKHOUSE = Shape(

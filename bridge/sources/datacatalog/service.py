@@ -20,10 +20,10 @@ from bridge.sources.dataplex.catalog import (
     split_entry_name,
 )
 from bridge.sources.dataplex.tags import aspect_tags
-from bridge.sources.google.connection import Connection
-from bridge.sources.google.errors import Denied, Missing
-from bridge.sources.google.quota import Quota
-from bridge.sources.google.settings import GoogleSettings
+from bridge.sources.shared.google.connection import Connection
+from bridge.sources.shared.google.errors import Denied, Missing
+from bridge.sources.shared.google.quota import Quota
+from bridge.sources.shared.google.settings import GoogleSettings
 
 _SHUT_DOWN = "due to Data Catalog deprecation"
 

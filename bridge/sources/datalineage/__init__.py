@@ -7,8 +7,8 @@ from pydantic import AfterValidator
 
 from bridge.model.errors import needs_extra
 from bridge.sources.base import Context, Source
-from bridge.sources.google.locations import Locations
-from bridge.sources.google.settings import GoogleSettings
+from bridge.sources.shared.google.locations import Locations
+from bridge.sources.shared.google.settings import GoogleSettings
 
 
 def _some(locations: tuple[str, ...]) -> tuple[str, ...]:

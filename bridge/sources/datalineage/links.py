@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from bridge.model import Field, Flow, Reference
-from bridge.sources.google.references import reference_for
-from bridge.sources.jobs import Write, steady, steady_output
+from bridge.sources.shared.google.references import reference_for
+from bridge.sources.shared.jobs import Write, steady, steady_output
 
 # Their origin is a lasting environment. Dataproc's is a cluster or batch, which may live for one run.
 _LASTING_ORIGINS = ("composer", "data_fusion", "custom")

@@ -14,9 +14,9 @@ from bridge.model import Cursor, Flow, Naming, SourceError, Unreadable
 from bridge.model.flows import run_time
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.datalineage.links import Job, flows_of
-from bridge.sources.google.connection import Connection
-from bridge.sources.google.errors import Missing
-from bridge.sources.google.quota import Quota
+from bridge.sources.shared.google.connection import Connection
+from bridge.sources.shared.google.errors import Missing
+from bridge.sources.shared.google.quota import Quota
 
 if TYPE_CHECKING:
     from bridge.sources.datalineage import DataLineageSettings

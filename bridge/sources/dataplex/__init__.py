@@ -6,8 +6,8 @@ from bridge.model.errors import needs_extra
 from bridge.sources.base import Context, Source
 from bridge.sources.dataplex.annotations import BigQueryAnnotations
 from bridge.sources.dataplex.entries import Entries
-from bridge.sources.google.locations import Locations
-from bridge.sources.google.settings import GoogleSettings
+from bridge.sources.shared.google.locations import Locations
+from bridge.sources.shared.google.settings import GoogleSettings
 
 
 class DataplexSettings(GoogleSettings):

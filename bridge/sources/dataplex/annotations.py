@@ -8,8 +8,8 @@ from bridge.model import Column, Container, Gone, Scope, SourceError, Table, Unr
 from bridge.sources.dataplex.catalog import BIGQUERY_GROUP, CatalogReader, Entry, each
 from bridge.sources.dataplex.feed import change_in
 from bridge.sources.dataplex.tags import place
-from bridge.sources.google.names import BigQueryNaming, bigquery_address, is_family, split_database
-from bridge.sources.google.shape import BIGQUERY_IDENTITY, BIGQUERY_SHAPE
+from bridge.sources.shared.google.names import BigQueryNaming, bigquery_address, is_family, split_database
+from bridge.sources.shared.google.shape import BIGQUERY_IDENTITY, BIGQUERY_SHAPE
 
 
 class _Index(NamedTuple):

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from bridge.model import PARAMETER, Column, Container, SourceError, Tag, Term, Unreadable
 from bridge.sources.base import Context, Probe, Source
-from bridge.sources.google.names import QualifiedName, bigquery_address
-from bridge.sources.google.once import Once
-from bridge.sources.google.settings import GoogleSettings
+from bridge.sources.shared.google.names import QualifiedName, bigquery_address
+from bridge.sources.shared.google.once import Once
+from bridge.sources.shared.google.settings import GoogleSettings
 
 T = TypeVar("T")
 R = TypeVar("R")

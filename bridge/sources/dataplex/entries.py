@@ -26,9 +26,9 @@ from bridge.sources.base import Probe
 from bridge.sources.dataplex.catalog import BIGQUERY_GROUP, OWN_GROUP, CatalogReader, Entry, Group, Listed, each
 from bridge.sources.dataplex.feed import change_in
 from bridge.sources.dataplex.tags import place
-from bridge.sources.free_tags import free_tags
-from bridge.sources.google.names import GoogleNaming, QualifiedName
-from bridge.sources.google.references import CATALOG_ENTRY, reference_for
+from bridge.sources.shared.free_tags import free_tags
+from bridge.sources.shared.google.names import GoogleNaming, QualifiedName
+from bridge.sources.shared.google.references import CATALOG_ENTRY, reference_for
 
 _ENTRY = {
     "friendlyName": "string",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from bridge.sources.dataplex.catalog import Group, split_entry_name
-from bridge.sources.google.names import QualifiedName
+from bridge.sources.shared.google.names import QualifiedName
 
 
 class Change(NamedTuple):

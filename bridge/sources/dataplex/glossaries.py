@@ -9,9 +9,9 @@ from google.cloud import dataplex_v1
 from bridge.model import SourceError, Term, Unreadable
 from bridge.sources.dataplex.aspects import column_in
 from bridge.sources.dataplex.catalog import OWN_GROUP, Catalog, Group, Marks, each
-from bridge.sources.google.connection import Connection
-from bridge.sources.google.errors import Denied
-from bridge.sources.google.quota import Quota
+from bridge.sources.shared.google.connection import Connection
+from bridge.sources.shared.google.errors import Denied
+from bridge.sources.shared.google.quota import Quota
 
 _LINK_TYPES = "projects/dataplex-types/locations/global/entryLinkTypes/"
 _TERM = re.compile(r"(projects/[^/]+/locations/[^/]+/glossaries/([^/]+))/terms/([^/]+)$")

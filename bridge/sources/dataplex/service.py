@@ -22,11 +22,11 @@ from bridge.sources.dataplex.catalog import (
     each,
 )
 from bridge.sources.dataplex.glossaries import Glossaries
-from bridge.sources.free_tags import free_tags
-from bridge.sources.google.connection import Connection
-from bridge.sources.google.errors import Missing
-from bridge.sources.google.names import database_name
-from bridge.sources.google.quota import Method, Quota
+from bridge.sources.shared.free_tags import free_tags
+from bridge.sources.shared.google.connection import Connection
+from bridge.sources.shared.google.errors import Missing
+from bridge.sources.shared.google.names import database_name
+from bridge.sources.shared.google.quota import Method, Quota
 
 if TYPE_CHECKING:
     from bridge.sources.dataplex import DataplexSettings

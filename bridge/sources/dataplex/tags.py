@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from bridge.model import PARAMETER, Column, Tag, Unmasked
 from bridge.sources.dataplex.catalog import ASPECT, Marks
-from bridge.sources.free_tags import free_tags
+from bridge.sources.shared.free_tags import free_tags
 
 
 def aspect_tags(type_id: str, data: Mapping[str, Any]) -> tuple[Tag, ...]:

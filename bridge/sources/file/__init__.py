@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bridge.sources.base import Context, Source
 from bridge.sources.file.source import FileSource
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.servers import ServerSettings
 
 
 class FileSettings(ServerSettings):

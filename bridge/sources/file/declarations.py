@@ -36,8 +36,8 @@ from bridge.sources.file.document import (
     glossary_name,
     term_name,
 )
-from bridge.sources.free_tags import free_tags
 from bridge.sources.openlineage.names import STORAGE, reference
+from bridge.sources.shared.free_tags import free_tags
 
 
 class _Asset(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import Path
 from bridge.model import Container, Flow, Gone, Level, Link, Naming, Shape, SourceError, Table, Term, Unreadable
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.file.declarations import Declarations
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.servers import ServerSettings
 
 
 class FileSource(Source):

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bridge.model import Reference
-from bridge.sources.aws import Aws, AwsError, Json, partition_of
 from bridge.sources.glue.catalog import DEFAULT_CATALOG, NOT_FOUND, catalog_id_of, region_of, table_reference
+from bridge.sources.shared.aws import Aws, AwsError, Json, partition_of
 
 PAGE_SIZE = 100
 

@@ -10,8 +10,8 @@ from bridge.model import HiveNaming, Reference, Scope
 from bridge.model.settings import Namespace, Settings, Texts, as_list, written_as
 from bridge.model.shape import HIVE
 from bridge.model.trino import TrinoCatalog
-from bridge.sources.aws import Aws, AwsSettings, Json, dig
 from bridge.sources.base import Context, Source
+from bridge.sources.shared.aws import Aws, AwsSettings, Json, dig
 
 DEFAULT_CATALOG = "awsdatacatalog"
 NOT_FOUND = "EntityNotFoundException"  # The only answer that means gone.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bridge.model import Column
-from bridge.sources.aws import Json
 from bridge.sources.glue.parameters import Parameters, as_tags
+from bridge.sources.shared.aws import Json
 from bridge.sql.types import hive_type, hive_type_from_spark
 
 _SPARK_SCHEMA = "spark.sql.sources.schema"

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from bridge.model import Reference
-from bridge.sources.aws import Json
 from bridge.sources.glue.normalise import location
+from bridge.sources.shared.aws import Json
 
 
 class Crawler(NamedTuple):

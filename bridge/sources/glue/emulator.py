@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from bridge.sources.aws import BARE_FAILURE, Aws, AwsError, Json
+from bridge.sources.shared.aws import BARE_FAILURE, Aws, AwsError, Json
 
 _NO_SUCH_CALL = "404"
 

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from bridge.sources.aws import Json, api_call, dig, tagged_arn, text_at
 from bridge.sources.glue.catalog import DEFAULT_CATALOG, Name, account_of, from_arn, names_in
+from bridge.sources.shared.aws import Json, api_call, dig, tagged_arn, text_at
 
 _TABLE_CALLS = ("CreateTable", "UpdateTable", "DeleteTable", "BatchDeleteTable")
 _DATABASE_CALLS = ("CreateDatabase", "UpdateDatabase", "DeleteDatabase")

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from bridge.model import Reference
-from bridge.sources.aws import Aws, AwsError, Json
 from bridge.sources.glue.calls import get_database, get_table, link_target
 from bridge.sources.glue.catalog import GRANT_ACTIONS, account_of, catalog_id_of, child, parent, region_of
 from bridge.sources.glue.emulator import Emulator
+from bridge.sources.shared.aws import Aws, AwsError, Json
 
 
 def hidden_columns(aws: Aws, table: Reference, names: Collection[str]) -> list[str]:

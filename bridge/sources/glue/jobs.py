@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from bridge.model import Flow, Reference
-from bridge.sources.aws import Json, dig
 from bridge.sources.glue.catalog import child
 from bridge.sources.glue.crawlers import storage_path
-from bridge.sources.jdbc import Server
+from bridge.sources.shared.aws import Json, dig
+from bridge.sources.shared.jdbc import Server
 
 Servers = Callable[[str], Server | None]  # By the connection's name.
 Node = tuple[str, Json]  # Its type and its settings.

@@ -14,11 +14,11 @@ from typing import Any
 
 from bridge.model import Reference, Table
 from bridge.model.batching import batched
-from bridge.sources.aws import Aws, AwsError, Json
 from bridge.sources.glue.catalog import DEFAULT_CATALOG, account_of, catalog_id_of, region_of
 from bridge.sources.glue.emulator import Emulator
 from bridge.sources.glue.lf_tags import TableTags, Tags, tags_of
 from bridge.sources.glue.normalise import epoch_millis
+from bridge.sources.shared.aws import Aws, AwsError, Json
 
 SEARCH_AFTER_TABLES = 20
 SEARCH_SECONDS_PER_TABLE = 0.05

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from bridge.model import Table, Tag
-from bridge.sources.aws import Json
-from bridge.sources.free_tags import free_tags
+from bridge.sources.shared.aws import Json
+from bridge.sources.shared.free_tags import free_tags
 
 LF_TAG = "lf-tag"
 

@@ -6,12 +6,12 @@ from typing import Any, Generic, TypeVar
 
 from bridge.model import Flow, Reference, SourceError, Table, Unreadable
 from bridge.model.errors import describe
-from bridge.sources.aws import Aws, AwsError, Json
 from bridge.sources.glue.catalog import NOT_FOUND
 from bridge.sources.glue.crawlers import Crawler
 from bridge.sources.glue.jobs import job_flows
 from bridge.sources.glue.normalise import own_flow
-from bridge.sources.jdbc import Server, server_of
+from bridge.sources.shared.aws import Aws, AwsError, Json
+from bridge.sources.shared.jdbc import Server, server_of
 
 T = TypeVar("T")
 

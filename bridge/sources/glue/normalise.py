@@ -7,11 +7,11 @@ from typing import Any, Literal
 from bridge.model import Container, Flow, Part, Query, Reference, Table, Unreadable
 from bridge.model.secrets import MASK, redact_patterns, without_login
 from bridge.model.shape import HIVE_STORAGE
-from bridge.sources.aws import Json
 from bridge.sources.glue.catalog import child, from_arn
 from bridge.sources.glue.columns import read_columns
 from bridge.sources.glue.parameters import Parameters, as_tags, row_count, shown
 from bridge.sources.glue.views import View, read_view
+from bridge.sources.shared.aws import Json
 from bridge.sql.masking import mask_credentials, mask_values
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError)  # What a definition of the wrong shape raises here.

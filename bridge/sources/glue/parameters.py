@@ -6,7 +6,7 @@ from functools import lru_cache
 from bridge.model import PARAMETER, Tag
 from bridge.model.scope import matches
 from bridge.model.secrets import is_secret_name, redact_patterns
-from bridge.sources.free_tags import free_tags
+from bridge.sources.shared.free_tags import free_tags
 
 Parameters = Mapping[str, str]
 

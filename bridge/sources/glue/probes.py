@@ -5,12 +5,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from bridge.model import Reference, SourceError
-from bridge.sources.aws import AwsError, Json
 from bridge.sources.base import Probe
 from bridge.sources.glue import calls, grants
 from bridge.sources.glue.catalog import NOT_FOUND, CatalogSource, child
 from bridge.sources.glue.lake_formation import LakeFormation
 from bridge.sources.glue.settings import GlueSettings
+from bridge.sources.shared.aws import AwsError, Json
 
 _ABSENT = "atlas_bridge_probe"  # IAM is checked before existence, so "not found" shows that a call is allowed.
 _READ_ONLY_ADMIN = "make the role a read-only administrator in Lake Formation"

@@ -3,8 +3,8 @@
 import json
 from functools import lru_cache
 
-from bridge.sources.aws import Aws, AwsError, Json
 from bridge.sources.glue.catalog import NOT_FOUND
+from bridge.sources.shared.aws import Aws, AwsError, Json
 
 
 class Registry:
@@ -19,7 +19,7 @@ class Registry:
         return self._cached(json.dumps(_request(reference), sort_keys=True), region)
 
     def _read(self, request: str, region: str) -> list[Json]:
-        from bridge.sources.schemas import hive_columns
+        from bridge.sources.shared.schemas import hive_columns
 
         try:
             version = self._aws.call("glue", "GetSchemaVersion", region, **json.loads(request))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from bridge.model.settings import Texts
-from bridge.sources.aws import Json, allow
 from bridge.sources.base import Context, Source
 from bridge.sources.glue.catalog import GRANT_ACTIONS, TABLE_ACTIONS, CatalogSettings
+from bridge.sources.shared.aws import Json, allow
 
 _LF_TAG_ACTIONS = ("lakeformation:GetResourceLFTags", "lakeformation:ListLFTags", "lakeformation:SearchTablesByLFTags")
 

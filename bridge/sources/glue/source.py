@@ -3,9 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from bridge.model import Container, Flow, Gone, Reference, Scope, SourceError, Table, Unreadable
-from bridge.sources.aws import Json
 from bridge.sources.base import Context, History, Probe
-from bridge.sources.free_tags import free_tags
 from bridge.sources.glue import grants
 from bridge.sources.glue.calls import get_database, get_tags, link_target, list_databases
 from bridge.sources.glue.catalog import CatalogSource
@@ -18,6 +16,8 @@ from bridge.sources.glue.probes import Probes
 from bridge.sources.glue.registry import Registry
 from bridge.sources.glue.settings import GlueSettings
 from bridge.sources.glue.tables import TableReader
+from bridge.sources.shared.aws import Json
+from bridge.sources.shared.free_tags import free_tags
 
 
 class GlueSource(CatalogSource):

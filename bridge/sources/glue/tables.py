@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from bridge.model import Gone, Reference, Table, Unreadable
 from bridge.model.batching import read_ahead
 from bridge.model.errors import describe
-from bridge.sources.aws import Aws, AwsError, Json
 from bridge.sources.glue.calls import get_table, link_target, list_tables
 from bridge.sources.glue.catalog import NOT_FOUND, child, parent, region_of
 from bridge.sources.glue.lake_formation import LakeFormation
@@ -16,6 +15,7 @@ from bridge.sources.glue.lineage import Lineage
 from bridge.sources.glue.normalise import MALFORMED, as_link, malformed, table_record
 from bridge.sources.glue.registry import Registry
 from bridge.sources.glue.settings import GlueSettings
+from bridge.sources.shared.aws import Aws, AwsError, Json
 
 Answer = Table | Gone | Unreadable
 

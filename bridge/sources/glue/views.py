@@ -5,7 +5,7 @@ import json
 import re
 from typing import NamedTuple
 
-from bridge.sources.aws import Json
+from bridge.sources.shared.aws import Json
 from bridge.sql.types import hive_type_from_trino
 
 _ENVELOPE = re.compile(r"\s*/\* Presto (?:Materialized )?View:?(.*)\*/\s*", re.DOTALL)

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from bridge.model import SourceError
 from bridge.model.records import NOTHING
-from bridge.sources.aws import Aws, AwsError
 from bridge.sources.kafka.settings import GlueRegistrySettings, KafkaSettings
-from bridge.sources.rest import Absent, RestApi
+from bridge.sources.shared.aws import Aws, AwsError
+from bridge.sources.shared.rest import Absent, RestApi
 
 MAX_REFERENCES = 500
 _NO_SUCH_SUBJECT = (40401, 40402)

@@ -9,10 +9,10 @@ from pydantic import Field, SecretStr, model_validator
 from bridge.model.errors import needs_extra
 from bridge.model.secrets import is_secret_name, remember
 from bridge.model.settings import Duration, Settings, Texts
-from bridge.sources.aws import AwsSettings, Region, RoleArn, allow
 from bridge.sources.base import Context, Source
-from bridge.sources.rest import RestSettings
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.aws import AwsSettings, Region, RoleArn, allow
+from bridge.sources.shared.rest import RestSettings
+from bridge.sources.shared.servers import ServerSettings
 
 
 class GlueRegistrySettings(Settings):

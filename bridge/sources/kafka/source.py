@@ -12,8 +12,8 @@ from bridge.sources.kafka.brokers import Brokers, Topic
 from bridge.sources.kafka.registries import Registry, Schema, open_registry
 from bridge.sources.kafka.settings import KafkaSettings
 from bridge.sources.kafka.shape import KAFKA, SCHEMA, KafkaNaming
-from bridge.sources.schemas import SchemaError, nested_columns
-from bridge.sources.servers import is_among
+from bridge.sources.shared.schemas import SchemaError, nested_columns
+from bridge.sources.shared.servers import is_among
 
 DEFAULT_PORT = 9092
 PARALLEL_SUBJECTS = 8

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bridge.model.errors import needs_extra
 from bridge.model.settings import Secret
 from bridge.sources.base import Context, Source
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.servers import ServerSettings
 
 
 class KubeflowSettings(ServerSettings):

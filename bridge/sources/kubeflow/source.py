@@ -12,10 +12,10 @@ from functools import cached_property
 
 from bridge.model import Container, Flow, Gone, Level, Link, Naming, Reference, Shape, Table
 from bridge.sources.base import Context, History, Probe, Source
-from bridge.sources.google.names import table_reference
-from bridge.sources.jobs import steady
 from bridge.sources.kubeflow.settings import KubeflowSettings
 from bridge.sources.kubeflow.store import Use, last_uses
+from bridge.sources.shared.google.names import table_reference
+from bridge.sources.shared.jobs import steady
 from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.urls import open_catalog
 

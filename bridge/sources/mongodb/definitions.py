@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bridge.model import Column
-from bridge.sources.schemas import nested_columns
+from bridge.sources.shared.schemas import nested_columns
 
 
 def validator_schema(options: Mapping[str, Any]) -> dict[str, Any]:

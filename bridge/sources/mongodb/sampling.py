@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from bson import Code, DatetimeMS, DBRef, Decimal128, Int64, ObjectId, Regex, Timestamp
 
 from bridge.model import Column
-from bridge.sources.data_names import is_common, is_compound, is_proper_name, looks_like_data, words
+from bridge.sources.shared.data_names import is_common, is_compound, is_proper_name, looks_like_data, words
 
 ANY_KEY = "*"
 FEWEST_DOCUMENTS = 2  # A key that one document alone has may be that document's data.

@@ -8,7 +8,7 @@ from pydantic import Field
 from bridge.model.errors import needs_extra
 from bridge.model.settings import Duration, Secret, Texts
 from bridge.sources.base import Context, Source
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.servers import ServerSettings
 
 
 class MongoSettings(ServerSettings):

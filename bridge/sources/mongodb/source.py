@@ -30,7 +30,7 @@ from bridge.sources.base import Context, Probe, Source
 from bridge.sources.mongodb.definitions import collections_read, is_closed, validator_columns, validator_schema
 from bridge.sources.mongodb.sampling import FEWEST_FOR_A_RARE_WORD, Outline, Path, outline, sampled_columns
 from bridge.sources.mongodb.settings import MongoSettings
-from bridge.sources.servers import is_among
+from bridge.sources.shared.servers import is_among
 
 DEFAULT_PORT = 27017
 _SYSTEM_DATABASES = ("admin", "config", "local")

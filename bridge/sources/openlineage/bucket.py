@@ -10,9 +10,9 @@ from typing import NamedTuple
 from bridge.model import Flow, SourceError, Unreadable
 from bridge.model.batching import batched
 from bridge.model.json_file import MAX_FILE_BYTES, TOO_LARGE
-from bridge.sources.aws import Aws, AwsError, translated
 from bridge.sources.openlineage.files import events_in
 from bridge.sources.openlineage.runs import Runs
+from bridge.sources.shared.aws import Aws, AwsError, translated
 
 # An object is dated when its upload starts, so it can appear after newer ones.
 LATE_SECONDS = 15 * 60

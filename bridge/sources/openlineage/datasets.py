@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from bridge.model import Field, Reference
-from bridge.sources.jobs import Write
 from bridge.sources.openlineage.events import Dataset, Event, ExplicitLineage, FieldOrigins, Origin
 from bridge.sources.openlineage.names import STORAGE, reference, table_behind
+from bridge.sources.shared.jobs import Write
 
 
 @dataclass

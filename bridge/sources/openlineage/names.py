@@ -6,7 +6,7 @@ from bridge.model import Reference
 from bridge.model.flows import SCHEME_ALIASES
 from bridge.model.paths import FILE_SYSTEMS
 from bridge.model.secrets import redact_patterns
-from bridge.sources.google.names import table_reference
+from bridge.sources.shared.google.names import table_reference
 
 STORAGE = frozenset({*FILE_SYSTEMS, *SCHEME_ALIASES})
 

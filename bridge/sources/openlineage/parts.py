@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from bridge.model import ColumnEdge, Flow
 from bridge.model.flows import run_time
-from bridge.sources.jobs import Write, steady_output
 from bridge.sources.openlineage.datasets import Datasets
+from bridge.sources.shared.jobs import Write, steady_output
 
 # A part's operation says which field of Datasets it holds. The first two hold the inputs, and the run's state.
 OPEN, COMPLETE = "OPEN", "COMPLETE"

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from bridge.model import Flow, Reference
 from bridge.model.secrets import redact_patterns
-from bridge.sources.jobs import Write, steady, steady_output
 from bridge.sources.openlineage.datasets import Datasets
 from bridge.sources.openlineage.events import Event, JobName, JobType, Sql
 from bridge.sources.openlineage.parts import COMPLETE, OPEN, parts_of
+from bridge.sources.shared.jobs import Write, steady, steady_output
 from bridge.sql.masking import mask_literals
 
 MAX_RUNS = 10_000

@@ -15,13 +15,13 @@ from bridge.model import Cursor, Flow, Naming, SourceError, Unreadable
 from bridge.model.json_file import MAX_FILE_BYTES, TOO_LARGE
 from bridge.model.scope import is_glob, is_included
 from bridge.model.settings import Secret, Texts
-from bridge.sources.aws import Aws, AwsSettings, allow, partition_of
 from bridge.sources.base import Context, History, Probe, Source
-from bridge.sources.cursors import positions_in
 from bridge.sources.openlineage.bucket import Mark, Prefix
 from bridge.sources.openlineage.events import Event
 from bridge.sources.openlineage.files import checked, events_in
 from bridge.sources.openlineage.runs import Runs
+from bridge.sources.shared.aws import Aws, AwsSettings, allow, partition_of
+from bridge.sources.shared.cursors import positions_in
 
 SHORTEST_TOKEN = 16
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from bridge.sources.data_names import is_common, looks_like_data
+from bridge.sources.shared.data_names import is_common, looks_like_data
 
 ANY = "*"
 MAX_PARTS = 6  # The rest of a longer key counts as one part.

@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr, field_validator
 from bridge.model.errors import needs_extra
 from bridge.model.settings import Duration, Secret, Texts
 from bridge.sources.base import Context, Source
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.servers import ServerSettings
 
 # After a bare /, ? or # in a password, a piece of it would pass for the host.
 _URL = re.compile(

@@ -16,7 +16,7 @@ from bridge.model import Container, Gone, Level, Link, Naming, Reference, Shape,
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.redis.families import Parts, fits, guess_families, split
 from bridge.sources.redis.settings import RedisSettings
-from bridge.sources.servers import is_among
+from bridge.sources.shared.servers import is_among
 
 DEFAULT_PORT = 6379
 KEYS_PER_SCAN = 1000

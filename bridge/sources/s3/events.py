@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from urllib.parse import unquote_plus
 
-from bridge.sources.aws import Json, api_call, dig, tagged_arn, text_at
+from bridge.sources.shared.aws import Json, api_call, dig, tagged_arn, text_at
 
 _DATA_CHANGES = ("ObjectCreated:", "ObjectRemoved:", "LifecycleExpiration:", "Object Created", "Object Deleted")
 _LONGEST_ENCODED_KEY = 3 * 1024

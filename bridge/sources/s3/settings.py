@@ -10,9 +10,9 @@ from pydantic import AfterValidator, Field, model_validator
 from bridge.model import ConfigError
 from bridge.model.scope import is_glob, is_included
 from bridge.model.settings import Namespace, Texts
-from bridge.sources.aws import AwsSettings, Json, allow, partition_of
 from bridge.sources.base import Context, Source
 from bridge.sources.s3.selection import Selection
+from bridge.sources.shared.aws import AwsSettings, Json, allow, partition_of
 
 
 def _checked(entries: tuple[str, ...]) -> tuple[str, ...]:

@@ -9,12 +9,12 @@ from typing import Any
 from bridge.model import Container, Gone, PathNaming, Scope, SourceError, Table, Tag, Unreadable
 from bridge.model.scope import is_glob, matches
 from bridge.model.shape import S3
-from bridge.sources.aws import Aws, AwsError, Json
 from bridge.sources.base import Context, Probe, Source
-from bridge.sources.free_tags import free_tags
 from bridge.sources.s3.events import named_bucket, named_object
 from bridge.sources.s3.selection import Selection, segments
 from bridge.sources.s3.settings import S3Settings
+from bridge.sources.shared.aws import Aws, AwsError, Json
+from bridge.sources.shared.free_tags import free_tags
 
 _BUCKETS_A_PAGE = 1000
 # GetBucketLocation spells the two oldest Regions in its own way.

@@ -9,7 +9,7 @@ from pydantic import Field
 from bridge.model.errors import needs_extra
 from bridge.model.settings import Duration, Secret
 from bridge.sources.base import Context, Source
-from bridge.sources.servers import ServerSettings
+from bridge.sources.shared.servers import ServerSettings
 
 
 class SqlSettings(ServerSettings):

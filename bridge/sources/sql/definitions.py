@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bridge.sources.data_names import view_column_name
+from bridge.sources.shared.data_names import view_column_name
 
 TABLE = "TABLE"
 VIEW = "VIEW"

@@ -11,7 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from bridge.model import Container, Gone, Naming, Reference, SourceError, Table, Unreadable
 from bridge.model.batching import batched
 from bridge.sources.base import Context, Probe, Source
-from bridge.sources.servers import is_same_server
+from bridge.sources.shared.servers import is_same_server
 from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.catalog import cause
 from bridge.sources.sql.sqlite import Sqlite

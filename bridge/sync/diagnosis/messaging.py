@@ -16,8 +16,8 @@ from bridge.config.events import queue_region
 from bridge.config.lenient import Lenient
 from bridge.model import BridgeError
 from bridge.model.errors import needs_extra
-from bridge.sources.aws import AwsError
-from bridge.sources.google.settings import GoogleAccess
+from bridge.sources.shared.aws import AwsError
+from bridge.sources.shared.google.settings import GoogleAccess
 from bridge.sync.diagnosis.checks import RETRY_FOR, Check, tried
 
 FEWEST_RECEIVES = 100  # A message that keeps failing is dead-lettered by us on this receive.
@@ -87,7 +87,7 @@ def _may_consume(subscription: str, access: GoogleAccess, folder: Path) -> str:
     with needs_extra("pubsub"):
         from google.pubsub_v1 import SubscriberClient
 
-        from bridge.sources.google.connection import Connection
+        from bridge.sources.shared.google.connection import Connection
 
     connection = Connection(access.model_copy(update={"retry_for": RETRY_FOR}), folder)
     question = {"resource": subscription, "permissions": [_CONSUME]}

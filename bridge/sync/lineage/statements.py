@@ -13,7 +13,7 @@ from bridge.model import Flow, Query, Reference, Scope
 from bridge.model.flows import run_time
 from bridge.model.paths import name_without_values
 from bridge.sources.base import Source
-from bridge.sources.jobs import steady
+from bridge.sources.shared.jobs import steady
 from bridge.sql.masking import mask_literals
 from bridge.sql.records import Unparsed
 from bridge.sync.lineage import parsing

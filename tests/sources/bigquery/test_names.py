@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bridge.model import Reference
-from bridge.sources.google.names import BigQueryNaming, QualifiedName, bigquery_address, table_name
+from bridge.sources.shared.google.names import BigQueryNaming, QualifiedName, bigquery_address, table_name
 
 SEGMENTS = st.lists(st.text("ab.:` _é", min_size=1, max_size=5), min_size=1, max_size=4).map(tuple)
 

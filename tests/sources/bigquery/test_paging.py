@@ -1,7 +1,7 @@
 import pytest
 
 from bridge.model import SourceError
-from bridge.sources.google.paging import pages
+from bridge.sources.shared.google.paging import pages
 
 
 def test_a_listing_that_does_not_advance_is_incomplete():

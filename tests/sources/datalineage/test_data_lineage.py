@@ -7,7 +7,7 @@ from google.cloud.datacatalog_lineage_v1 import EventLink
 from bridge.model import ColumnEdge, Cursor, Field, Flow, Reference, SourceError, Unreadable
 from bridge.sources.base import Context, History
 from bridge.sources.datalineage import DataLineageSettings
-from bridge.sources.google.references import reference_for
+from bridge.sources.shared.google.references import reference_for
 from tests.support.google_catalog import FakeDataLineage
 
 US = "projects/shop/locations/us"

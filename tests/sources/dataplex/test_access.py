@@ -63,7 +63,9 @@ def test_data_catalogs_denial_is_an_absence_only_if_a_listing_proves_it():
 
 def test_a_quota_is_kept_in_each_location_apart(dataplex, monkeypatch):
     waits = []
-    monkeypatch.setattr("bridge.sources.limiter.time", SimpleNamespace(monotonic=lambda: 1.0, sleep=waits.append))
+    monkeypatch.setattr(
+        "bridge.sources.shared.limiter.time", SimpleNamespace(monotonic=lambda: 1.0, sleep=waits.append)
+    )
     for location, count in (("us", 400), ("eu", 1)):
         for number in range(count):
             dataplex.put_entry(group_path("shop", location, "landing"), f"e{number}")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bridge.model import Reference, Tag
-from bridge.sources.google.references import reference_for
+from bridge.sources.shared.google.references import reference_for
 from tests.sources.dataplex.reading import (
     COLUMNS,
     DATABASE,

@@ -3,7 +3,7 @@ import pytest
 from bridge.model import Reference
 from bridge.sources.glue.crawlers import Crawler
 from bridge.sources.glue.jobs import job_flows
-from bridge.sources.jdbc import Server, server_of
+from bridge.sources.shared.jdbc import Server, server_of
 from tests.sources.glue.samples import SECRET, glue
 
 s3 = Reference.from_uri

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.sources.data_names import looks_like_data
 from bridge.sources.mongodb.sampling import outline, sampled_columns
+from bridge.sources.shared.data_names import looks_like_data
 
 PEOPLE = ["alice", "bob", "carol", "dave"]
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from bridge.model import Reference
-from bridge.sources.aws import Json
+from bridge.sources.shared.aws import Json
 
 # By URL scheme or connection type: the system as references name it, its default port, and the parts of a table's name.
 _ENGINES = {

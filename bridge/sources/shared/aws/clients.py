@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from threading import BoundedSemaphore, RLock
 from typing import Any, NamedTuple
 
-from bridge.sources.aws.errors import BARE_FAILURE, AwsError
+from bridge.sources.shared.aws.errors import BARE_FAILURE, AwsError
 
 MAX_ATTEMPTS = 8
 CONNECT_SECONDS = 5

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from bridge.sources.aws.clients import Login, shared_clients
-from bridge.sources.aws.errors import AwsError, translated
-from bridge.sources.aws.events import Json
-from bridge.sources.aws.settings import AwsSettings
+from bridge.sources.shared.aws.clients import Login, shared_clients
+from bridge.sources.shared.aws.errors import AwsError, translated
+from bridge.sources.shared.aws.events import Json
+from bridge.sources.shared.aws.settings import AwsSettings
 
 _MOST_REPEATS = 20
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bridge.model import Column
 from bridge.model.records import NOTHING
-from bridge.sources.schemas.avro import read_avro
-from bridge.sources.schemas.json_schema import read_json_schema
-from bridge.sources.schemas.protobuf import read_protobuf
-from bridge.sources.schemas.tree import MAX_DEPTH, MAX_LENGTH, Member, SchemaError, Type, merged, too_deep
+from bridge.sources.shared.schemas.avro import read_avro
+from bridge.sources.shared.schemas.json_schema import read_json_schema
+from bridge.sources.shared.schemas.protobuf import read_protobuf
+from bridge.sources.shared.schemas.tree import MAX_DEPTH, MAX_LENGTH, Member, SchemaError, Type, merged, too_deep
 
 __all__ = ["MAX_DEPTH", "MAX_LENGTH", "SchemaError", "hive_columns", "nested_columns"]
 

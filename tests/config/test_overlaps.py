@@ -1,9 +1,9 @@
 import pytest
 
 from bridge.config import parse_config
+from bridge.config.overlaps import refuse_overlaps
 from bridge.model import ConfigError
 from bridge.sources import settings_class
-from bridge.sources.overlaps import refuse_overlaps
 
 GLUE = {"type": "glue", "namespace": "lake"}
 ATHENA = {"type": "athena", "namespace": "lake"}

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from bridge.sources.schemas.proto_text import ProtoField, parse_proto
-from bridge.sources.schemas.tree import Expansion, Member, SchemaError, Type, array, mapping, record
+from bridge.sources.shared.schemas.proto_text import ProtoField, parse_proto
+from bridge.sources.shared.schemas.tree import Expansion, Member, SchemaError, Type, array, mapping, record
 
 _SCALARS = {
     **dict.fromkeys(("int32", "sint32", "sfixed32"), "int"),

@@ -13,7 +13,7 @@ from google.oauth2 import service_account
 
 from bridge.model import SourceError
 from bridge.model.secrets import remember
-from bridge.sources.google.settings import AwsFederation, GoogleAccess
+from bridge.sources.shared.google.settings import AwsFederation, GoogleAccess
 
 SCOPES = ("https://www.googleapis.com/auth/cloud-platform",)
 

@@ -1,7 +1,7 @@
 """From Google's fully qualified names to references."""
 
 from bridge.model import Reference
-from bridge.sources.google.names import BIGQUERY, QualifiedName, bigquery_address, split_database
+from bridge.sources.shared.google.names import BIGQUERY, QualifiedName, bigquery_address, split_database
 
 # A data set that only Google's catalog can place. The path is its fully qualified name alone.
 CATALOG_ENTRY = "dataplex"

@@ -11,11 +11,11 @@ from google.auth.transport.requests import AuthorizedSession
 from requests.adapters import HTTPAdapter
 
 from bridge.model import SourceError
-from bridge.sources.google.auth import load_credentials
-from bridge.sources.google.errors import FAILURES, Unavailable, is_transient, translate
-from bridge.sources.google.once import Once
-from bridge.sources.google.settings import GoogleAccess
-from bridge.sources.limiter import RateLimiter
+from bridge.sources.shared.google.auth import load_credentials
+from bridge.sources.shared.google.errors import FAILURES, Unavailable, is_transient, translate
+from bridge.sources.shared.google.once import Once
+from bridge.sources.shared.google.settings import GoogleAccess
+from bridge.sources.shared.limiter import RateLimiter
 
 T = TypeVar("T")
 

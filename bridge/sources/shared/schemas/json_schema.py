@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-from bridge.sources.schemas import tree
-from bridge.sources.schemas.tree import Expansion, Member, SchemaError, Type, decode, doc_of
+from bridge.sources.shared.schemas import tree
+from bridge.sources.shared.schemas.tree import Expansion, Member, SchemaError, Type, decode, doc_of
 
 _HIVE = {"integer": "bigint", "number": "double", "boolean": "boolean", "null": "void"}
 _HIVE_BY_FORMAT = {"date": "date", "date-time": "timestamp"}

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from bridge.sources.google.connection import ONE_TRY, Connection
-from bridge.sources.google.errors import Unavailable
-from bridge.sources.google.once import Once
-from bridge.sources.google.paging import pages
-from bridge.sources.limiter import RateLimiter
+from bridge.sources.shared.google.connection import ONE_TRY, Connection
+from bridge.sources.shared.google.errors import Unavailable
+from bridge.sources.shared.google.once import Once
+from bridge.sources.shared.google.paging import pages
+from bridge.sources.shared.limiter import RateLimiter
 
 Method = Callable[..., Any]
 

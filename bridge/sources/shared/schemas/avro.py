@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bridge.sources.schemas import tree
-from bridge.sources.schemas.tree import Expansion, Member, SchemaError, Type, decode, doc_of
+from bridge.sources.shared.schemas import tree
+from bridge.sources.shared.schemas.tree import Expansion, Member, SchemaError, Type, decode, doc_of
 
 _PRIMITIVES = {
     "null": "void",

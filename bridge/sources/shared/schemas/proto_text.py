@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bridge.sources.schemas.tree import MAX_DEPTH, SchemaError, too_deep
+from bridge.sources.shared.schemas.tree import MAX_DEPTH, SchemaError, too_deep
 
 _TOKEN = re.compile(
     r"""(?P<space>[\s\ufeff]+)|(?P<comment>//[^\n]*|/\*.*?\*/)|(?P<open>/\*)"""

@@ -1,0 +1,1 @@
+"""What several sources share. Nothing here imports a source."""
