@@ -1,10 +1,12 @@
 """The command `demo`."""
 
+import typer
+
 from bridge.cli.options import ConfigOption
 from bridge.cli.sandbox import HomeOption, PortOption, how_to_stop, started
 
 
-def demo(home: HomeOption = None, port: PortOption = None, config: ConfigOption = None) -> None:
+def demo(context: typer.Context, home: HomeOption = None, port: PortOption = None, config: ConfigOption = None) -> None:
     """See it all work: a real local Atlas, a mock lake, a sync, a plan, an event and lineage.
 
     It needs no config and no cloud account, and uses none of yours. Atlas stays up afterwards.
@@ -22,6 +24,6 @@ def demo(home: HomeOption = None, port: PortOption = None, config: ConfigOption 
 
         sandbox = started(home, port)
     try:
-        give_tour(sandbox, (sandbox.home or atlas.default_home()) / "demo")
+        give_tour(context.find_root().command, sandbox, (sandbox.home or atlas.default_home()) / "demo")
     finally:
         print(how_to_stop(home))

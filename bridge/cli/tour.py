@@ -4,7 +4,7 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 
@@ -29,8 +29,8 @@ PROFILE = "atlas-bridge-demo"
 PAGE = "lineage.html"
 
 
-def give_tour(sandbox: Sandbox, folder: Path) -> None:
-    """Its config, its events and the lineage page are left in `folder`."""
+def give_tour(app: Callable[..., object], sandbox: Sandbox, folder: Path) -> None:
+    """`app` is the command line. The tour's config, its events and the lineage page are left in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder), _offline(), MockAws() as aws, FakeBigQuery() as bigquery:
         os.environ["AWS_ENDPOINT_URL"] = aws.url
@@ -41,7 +41,7 @@ def give_tour(sandbox: Sandbox, folder: Path) -> None:
         Path(DEFAULT_FILE).write_text(yaml.safe_dump(_config(sandbox, aws, bigquery), sort_keys=False))
         atlas = Atlas(load_config().atlas)
         with closing(atlas.client):
-            tour = _Tour(atlas, lake)
+            tour = _Tour(app, atlas, lake)
             tour.first_sync()
             tour.lineage()
             tour.change()
@@ -86,7 +86,8 @@ def _offline() -> Iterator[None]:
 
 
 class _Tour:
-    def __init__(self, atlas: Atlas, lake: SampleLake) -> None:
+    def __init__(self, app: Callable[..., object], atlas: Atlas, lake: SampleLake) -> None:
+        self._app = app
         self._atlas = atlas
         self._lake = lake
         self._out = Printer(sys.stdout)
@@ -136,10 +137,8 @@ class _Tour:
         self._out.print([("", ""), ("bold", f"{self._steps}. {text}")])
 
     def _run(self, command: str) -> None:
-        from bridge.cli.app import app
-
         self._out.print([("cyan", f"$ atlas-bridge {command}")])
-        if status := app(shlex.split(command), prog_name="atlas-bridge", standalone_mode=False):
+        if status := self._app(shlex.split(command), prog_name="atlas-bridge", standalone_mode=False):
             raise BridgeError(f"The demo stops here: `{command}` ended with status {status}.")
         sys.stdout.flush()
 

@@ -9,9 +9,10 @@ from tests.support.packaging import install, run, wheel
 # An Atlas that was given to the tests by its URL has no home folder to name.
 BY_URL = """
 import pathlib, sys
+from bridge.cli.app import app
 from bridge.cli.tour import give_tour
 from bridge.sandbox.atlas import Sandbox
-give_tour(Sandbox(sys.argv[1]), pathlib.Path("demo"))
+give_tour(app, Sandbox(sys.argv[1]), pathlib.Path("demo"))
 """
 
 

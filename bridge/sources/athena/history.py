@@ -10,7 +10,7 @@ from bridge.model import Cursor, Query, Reference, SourceError, Unreadable
 from bridge.model.batching import batched
 from bridge.model.scope import is_glob, matches
 from bridge.sources.athena.queries import UNFINISHED
-from bridge.sources.athena.settings import AthenaSettings
+from bridge.sources.athena.settings import BaseAthenaSettings
 from bridge.sources.glue.catalog import DEFAULT_CATALOG
 from bridge.sources.shared.aws import Aws, AwsError, Json, dig
 from bridge.sources.shared.cursors import positions_in
@@ -42,7 +42,7 @@ def can_write(sql: str) -> bool:
 
 
 class QueryHistory:
-    def __init__(self, aws: Aws, settings: AthenaSettings) -> None:
+    def __init__(self, aws: Aws, settings: BaseAthenaSettings) -> None:
         self._aws = aws
         self._settings = settings
         self._listings = RateLimiter(_LISTINGS_A_SECOND)

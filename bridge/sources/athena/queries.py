@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from bridge.model import SourceError
-from bridge.sources.athena.settings import AthenaSettings
+from bridge.sources.athena.settings import BaseAthenaSettings
 from bridge.sources.shared.aws import Aws, AwsError, Json
 from bridge.sql.masking import mask_credentials
 
@@ -25,7 +25,7 @@ class QueryFailed(SourceError):
 
 
 class Queries:
-    def __init__(self, aws: Aws, settings: AthenaSettings) -> None:
+    def __init__(self, aws: Aws, settings: BaseAthenaSettings) -> None:
         self._aws = aws
         self._settings = settings
 

@@ -8,7 +8,6 @@ from pydantic import StringConstraints, model_validator
 
 from bridge.model.scope import is_glob
 from bridge.model.settings import Duration, Texts
-from bridge.sources.base import Context, Source
 from bridge.sources.glue.catalog import DEFAULT_CATALOG, GRANT_ACTIONS, TABLE_ACTIONS, CatalogSettings
 from bridge.sources.shared.aws import Json, allow, partition_of
 
@@ -16,9 +15,7 @@ _QUERY_ACTIONS = ["StartQueryExecution", "GetQueryExecution", "GetQueryResults",
 _CATALOG_ACTIONS = ["athena:GetDataCatalog", "athena:GetDatabase", "athena:GetTableMetadata"]
 
 
-class AthenaSettings(CatalogSettings):
-    """Tables from `information_schema`, and lineage from views and query history."""
-
+class BaseAthenaSettings(CatalogSettings):
     catalog: str | None = None
     """A catalog as Athena names it: a federated one, a shared one, or such as `s3tablescatalog/my-bucket`."""
     workgroup: Annotated[str, StringConstraints(pattern=r"^[a-zA-Z0-9._-]{1,128}$")] = "primary"
@@ -59,11 +56,6 @@ class AthenaSettings(CatalogSettings):
         if not self.history_workgroups:
             raise ValueError("`history_workgroups` is empty: to read no history, write `jobs: false`")
         return self
-
-    def open(self, context: Context) -> Sequence[Source]:
-        from bridge.sources.athena.source import AthenaSource
-
-        return [AthenaSource(self, context)]
 
     def iam_statements(self) -> Sequence[Json]:
         statements = [*self._for_tables(), *self._for_results()] if self.tables else []

@@ -13,7 +13,7 @@ from bridge.sources.athena.history import QueryHistory
 from bridge.sources.athena.information_schema import InformationSchema
 from bridge.sources.athena.normalise import table_record, with_glue
 from bridge.sources.athena.queries import Queries
-from bridge.sources.athena.settings import AthenaSettings
+from bridge.sources.athena.settings import BaseAthenaSettings
 from bridge.sources.base import Context, History, Probe
 from bridge.sources.glue import calls, grants
 from bridge.sources.glue.catalog import (
@@ -36,12 +36,12 @@ _QUERY_ID = re.compile(r"\S{1,128}")
 
 
 class AthenaSource(CatalogSource):
-    settings: AthenaSettings
+    settings: BaseAthenaSettings
     # Queries count against a small quota that the account's own work shares.
     parallel_databases: ClassVar[int] = 4
     runs_last: ClassVar[bool] = True
 
-    def __init__(self, settings: AthenaSettings, context: Context) -> None:
+    def __init__(self, settings: BaseAthenaSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.shape = SHAPE if settings.tables else None  # type: ignore[assignment]
         self._schema = InformationSchema(Queries(self.aws, settings))

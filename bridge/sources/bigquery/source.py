@@ -10,11 +10,12 @@ from typing import Any
 from bridge.model import Container, Cursor, Flow, Gone, Query, Reference, Scope, SourceError, Table, Unreadable
 from bridge.model.errors import describe
 from bridge.sources.base import Context, History, Probe, Source
-from bridge.sources.bigquery import BigQuerySettings, audit_log, jobs
+from bridge.sources.bigquery import audit_log, jobs
 from bridge.sources.bigquery.api import WORKERS, BigQueryApi, in_parallel
 from bridge.sources.bigquery.history import JobHistory
 from bridge.sources.bigquery.normalise import Json, to_container, to_table
 from bridge.sources.bigquery.policy_tags import PolicyTags
+from bridge.sources.bigquery.settings import BaseBigQuerySettings
 from bridge.sources.bigquery.shards import with_older_tags
 from bridge.sources.shared.google.connection import MAX_CONNECTIONS, Connection
 from bridge.sources.shared.google.errors import Missing
@@ -38,9 +39,9 @@ class BigQuerySource(Source):
     shape = BIGQUERY_SHAPE
     naming = BigQueryNaming()
     parallel_databases = MAX_CONNECTIONS // WORKERS
-    settings: BigQuerySettings
+    settings: BaseBigQuerySettings
 
-    def __init__(self, settings: BigQuerySettings, context: Context) -> None:
+    def __init__(self, settings: BaseBigQuerySettings, context: Context) -> None:
         super().__init__(settings, context)
         connection = Connection(settings, context.folder)
         self._api = BigQueryApi(connection, settings.projects[0], settings.requests_per_second)

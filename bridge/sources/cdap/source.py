@@ -24,7 +24,7 @@ from bridge.model import (
     Unreadable,
 )
 from bridge.sources.base import Context, History, Probe, Source
-from bridge.sources.cdap.settings import CdapSettings
+from bridge.sources.cdap.settings import BaseCdapSettings
 from bridge.sources.cdap.stages import MADE_UP, Stage, stages_of
 from bridge.sources.shared.rest import Absent, RestApi
 from bridge.sources.shared.schemas import SchemaError, nested_columns
@@ -45,9 +45,9 @@ class CdapSource(Source):
         table=Level("cdap_dataset", Link("cdap_namespace_datasets", "namespace", "datasets"), own={"plugin": "string"}),
         column=Level("cdap_field", Link("cdap_dataset_fields", "dataset", "fields"), own={}),
     )
-    settings: CdapSettings
+    settings: BaseCdapSettings
 
-    def __init__(self, settings: CdapSettings, context: Context) -> None:
+    def __init__(self, settings: BaseCdapSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
         self._api = RestApi("CDAP", settings, context.folder)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 from bridge.model import ColumnEdge, Field, Flow, Query, Reference
 from bridge.model.paths import data_set_path
-from bridge.sources.clickhouse import ClickHouseSettings, ddl
+from bridge.sources.clickhouse import ddl
+from bridge.sources.clickhouse.settings import BaseClickHouseSettings
 from bridge.sources.clickhouse.system import TableRow
 from bridge.sql.names import locations
 
@@ -29,7 +30,7 @@ FindTables = Callable[[str, bool, str], Sequence[tuple[str, str]] | None]
 
 
 class Lineage:
-    def __init__(self, settings: ClickHouseSettings, find_tables: FindTables) -> None:
+    def __init__(self, settings: BaseClickHouseSettings, find_tables: FindTables) -> None:
         self._settings = settings
         self._find_tables = find_tables
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from bridge.sources.clickhouse import MART_NAME, ddl
+from bridge.sources.clickhouse import ddl
+from bridge.sources.clickhouse.settings import MART_NAME
 from bridge.sources.clickhouse.system import TableRow
 
 

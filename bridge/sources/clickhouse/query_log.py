@@ -6,9 +6,9 @@ from typing import Any
 
 from bridge.model import Cursor, Query
 from bridge.sources.base import History
-from bridge.sources.clickhouse import ClickHouseSettings
 from bridge.sources.clickhouse.lineage import SYSTEM
 from bridge.sources.clickhouse.server import UNKNOWN_TABLE, QueryError, Server
+from bridge.sources.clickhouse.settings import BaseClickHouseSettings
 
 PAGE_SIZE = 1000
 OVERLAP = timedelta(minutes=2)  # Each replica flushes its log in its own time, so an older entry can still turn up.
@@ -33,7 +33,7 @@ _VIEWS = (
 
 
 class QueryLog:
-    def __init__(self, server: Server, settings: ClickHouseSettings) -> None:
+    def __init__(self, server: Server, settings: BaseClickHouseSettings) -> None:
         self._server = server
         self._settings = settings
         self._log = "clusterAllReplicas({cluster:String}, system.query_log)" if settings.cluster else "system.query_log"

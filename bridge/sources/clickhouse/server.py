@@ -12,7 +12,7 @@ from clickhouse_connect.driver import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
 from bridge.model import SourceError
-from bridge.sources.clickhouse import ClickHouseSettings
+from bridge.sources.clickhouse.settings import BaseClickHouseSettings
 from bridge.sources.shared.servers import is_same_server
 
 UNKNOWN_TABLE = 60
@@ -29,7 +29,7 @@ class QueryError(SourceError):
 
 
 class Server:
-    def __init__(self, settings: ClickHouseSettings, folder: Path) -> None:
+    def __init__(self, settings: BaseClickHouseSettings, folder: Path) -> None:
         self._settings = settings
         self._folder = folder
         self._url = urlsplit(settings.url.get_secret_value())

@@ -8,10 +8,11 @@ from functools import cache, cached_property
 from bridge.model import Container, Cursor, Gone, Naming, Query, Reference, SourceError, Table, Unreadable
 from bridge.model.batching import batched
 from bridge.sources.base import Context, History, Probe, Source
-from bridge.sources.clickhouse import ClickHouseSettings, marts
+from bridge.sources.clickhouse import marts
 from bridge.sources.clickhouse.lineage import SYSTEM, Lineage
 from bridge.sources.clickhouse.query_log import QueryLog
 from bridge.sources.clickhouse.server import SYNTAX_ERROR, UNKNOWN_TABLE, QueryError, Server, quoted
+from bridge.sources.clickhouse.settings import BaseClickHouseSettings
 from bridge.sources.clickhouse.system import INNER, TableRow, read_tables
 from bridge.sources.clickhouse.tables import CLICKHOUSE, to_table
 
@@ -23,9 +24,9 @@ _LOCAL_ENGINES = frozenset({"Atomic", "Ordinary", "Replicated", "Shared", "Memor
 class ClickHouseSource(Source):
     shape = CLICKHOUSE
     parallel_databases = 4
-    settings: ClickHouseSettings
+    settings: BaseClickHouseSettings
 
-    def __init__(self, settings: ClickHouseSettings, context: Context) -> None:
+    def __init__(self, settings: BaseClickHouseSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
         self._server = Server(settings, context.folder)

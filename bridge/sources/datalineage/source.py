@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.cloud import datacatalog_lineage_v1 as lineage
 
@@ -14,12 +14,10 @@ from bridge.model import Cursor, Flow, Naming, SourceError, Unreadable
 from bridge.model.flows import run_time
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.datalineage.links import Job, flows_of
+from bridge.sources.datalineage.settings import BaseDataLineageSettings
 from bridge.sources.shared.google.connection import Connection
 from bridge.sources.shared.google.errors import Missing
 from bridge.sources.shared.google.quota import Quota
-
-if TYPE_CHECKING:
-    from bridge.sources.datalineage import DataLineageSettings
 
 REPORTED_WITHIN = timedelta(hours=3)  # A run's links arrive some time after its end.
 LONGEST_RUN = timedelta(days=2)
@@ -29,10 +27,10 @@ _AT_ONCE = 8
 
 
 class DataLineageSource(Source):
-    settings: "DataLineageSettings"
+    settings: BaseDataLineageSettings
     naming = Naming(None)
 
-    def __init__(self, settings: "DataLineageSettings", context: Context) -> None:
+    def __init__(self, settings: BaseDataLineageSettings, context: Context) -> None:
         super().__init__(settings, context)
         self._connection = Connection(settings, context.folder)
         self._reads = Quota(self._connection, 160, 10)  # A multi-region allows 1,000 reads a minute.

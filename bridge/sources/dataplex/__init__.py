@@ -6,17 +6,11 @@ from bridge.model.errors import needs_extra
 from bridge.sources.base import Context, Source
 from bridge.sources.dataplex.annotations import BigQueryAnnotations
 from bridge.sources.dataplex.entries import Entries
-from bridge.sources.shared.google.locations import Locations
-from bridge.sources.shared.google.settings import GoogleSettings
+from bridge.sources.dataplex.settings import BaseDataplexSettings
 
 
-class DataplexSettings(GoogleSettings):
+class DataplexSettings(BaseDataplexSettings):
     """`include` and `exclude` match `project.dataset` for BigQuery, and `project.location.group` for other entries."""
-
-    locations: Locations = ()
-    """Only these, such as `us`, `europe-west1` or `global`. Empty means all, which costs 40 or more calls a project."""
-    terms: bool = True
-    """Read glossaries and the terms attached to entries. It costs one more call for each entry."""
 
     def open(self, context: Context) -> Sequence[Source]:
         with needs_extra("dataplex"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.cloud import dataplex_v1
 from google.protobuf.json_format import MessageToDict
@@ -22,14 +22,12 @@ from bridge.sources.dataplex.catalog import (
     each,
 )
 from bridge.sources.dataplex.glossaries import Glossaries
+from bridge.sources.dataplex.settings import BaseDataplexSettings
 from bridge.sources.shared.free_tags import free_tags
 from bridge.sources.shared.google.connection import Connection
 from bridge.sources.shared.google.errors import Missing
 from bridge.sources.shared.google.names import database_name
 from bridge.sources.shared.google.quota import Method, Quota
-
-if TYPE_CHECKING:
-    from bridge.sources.dataplex import DataplexSettings
 
 MOST_ASPECTS = 100  # In one answer; Google drops the rest without a sign.
 _BEYOND_REGIONS = ("us", "eu", "global")
@@ -38,7 +36,7 @@ _View = dataplex_v1.EntryView
 
 
 class DataplexCatalog(Catalog):
-    def __init__(self, settings: "DataplexSettings", folder: Path) -> None:
+    def __init__(self, settings: BaseDataplexSettings, folder: Path) -> None:
         super().__init__()
         self._settings = settings
         self._connection = Connection(settings, folder)

@@ -9,7 +9,7 @@ from bridge.sources.base import Probe
 from bridge.sources.glue import calls, grants
 from bridge.sources.glue.catalog import NOT_FOUND, CatalogSource, child
 from bridge.sources.glue.lake_formation import LakeFormation
-from bridge.sources.glue.settings import GlueSettings
+from bridge.sources.glue.settings import BaseGlueSettings
 from bridge.sources.shared.aws import AwsError, Json
 
 _ABSENT = "atlas_bridge_probe"  # IAM is checked before existence, so "not found" shows that a call is allowed.
@@ -17,7 +17,7 @@ _READ_ONLY_ADMIN = "make the role a read-only administrator in Lake Formation"
 
 
 class Probes:
-    def __init__(self, source: CatalogSource, settings: GlueSettings) -> None:
+    def __init__(self, source: CatalogSource, settings: BaseGlueSettings) -> None:
         self._source = source
         self._settings = settings
         self._aws = source.aws

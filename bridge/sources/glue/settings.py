@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 
 from bridge.model.settings import Texts
-from bridge.sources.base import Context, Source
 from bridge.sources.glue.catalog import GRANT_ACTIONS, TABLE_ACTIONS, CatalogSettings
 from bridge.sources.shared.aws import Json, allow
 
 _LF_TAG_ACTIONS = ("lakeformation:GetResourceLFTags", "lakeformation:ListLFTags", "lakeformation:SearchTablesByLFTags")
 
 
-class GlueSettings(CatalogSettings):
-    """One Glue Data Catalog: one account in one Region."""
-
+class BaseGlueSettings(CatalogSettings):
     lake_formation: bool = True
     """Read Lake Formation tags (LF-tags), and check its grants before a column is dropped."""
     parameters: Texts = ()
@@ -29,11 +26,6 @@ class GlueSettings(CatalogSettings):
     @property
     def reads_jobs(self) -> bool:
         return self.jobs and self.lineage and self.is_default_catalog
-
-    def open(self, context: Context) -> Sequence[Source]:
-        from bridge.sources.glue.source import GlueSource
-
-        return [GlueSource(self, context)]
 
     def iam_statements(self) -> Sequence[Json]:
         catalogs = ["catalog"] if self.is_default_catalog else ["catalog", "catalog/*"]

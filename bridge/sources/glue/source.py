@@ -14,16 +14,16 @@ from bridge.sources.glue.lineage import Lineage
 from bridge.sources.glue.normalise import database_record
 from bridge.sources.glue.probes import Probes
 from bridge.sources.glue.registry import Registry
-from bridge.sources.glue.settings import GlueSettings
+from bridge.sources.glue.settings import BaseGlueSettings
 from bridge.sources.glue.tables import TableReader
 from bridge.sources.shared.aws import Json
 from bridge.sources.shared.free_tags import free_tags
 
 
 class GlueSource(CatalogSource):
-    settings: GlueSettings
+    settings: BaseGlueSettings
 
-    def __init__(self, settings: GlueSettings, context: Context) -> None:
+    def __init__(self, settings: BaseGlueSettings, context: Context) -> None:
         super().__init__(settings, context)
         self._lake = LakeFormation(self.aws, self.covers) if settings.lake_formation else None
         self._lineage = Lineage(self.aws)

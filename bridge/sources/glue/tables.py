@@ -14,7 +14,7 @@ from bridge.sources.glue.lf_tags import TableTags
 from bridge.sources.glue.lineage import Lineage
 from bridge.sources.glue.normalise import MALFORMED, as_link, malformed, table_record
 from bridge.sources.glue.registry import Registry
-from bridge.sources.glue.settings import GlueSettings
+from bridge.sources.glue.settings import BaseGlueSettings
 from bridge.sources.shared.aws import Aws, AwsError, Json
 
 Answer = Table | Gone | Unreadable
@@ -22,7 +22,7 @@ Answer = Table | Gone | Unreadable
 
 @dataclass(frozen=True)
 class TableReader:
-    settings: GlueSettings
+    settings: BaseGlueSettings
     aws: Aws
     lake: LakeFormation | None
     lineage: Lineage

@@ -10,7 +10,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[at
 
 from bridge.model import Gone, SourceError, Unreadable
 from bridge.model.batching import batched
-from bridge.sources.kafka.settings import KafkaSettings
+from bridge.sources.kafka.settings import BaseKafkaSettings
 
 TOPICS_PER_REQUEST = 500
 _NO_TOPIC_ID = "A" * 22  # From brokers before 2.8.
@@ -26,7 +26,7 @@ class Topic(NamedTuple):
 
 
 class Brokers:
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: BaseKafkaSettings) -> None:
         self._settings = settings
         self._seconds = settings.timeout.total_seconds()
         self._connection_errors: list[str] = []

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from bridge.model import SourceError
 from bridge.model.records import NOTHING
-from bridge.sources.kafka.settings import GlueRegistrySettings, KafkaSettings
+from bridge.sources.kafka.settings import BaseKafkaSettings, GlueRegistrySettings
 from bridge.sources.shared.aws import Aws, AwsError
 from bridge.sources.shared.rest import Absent, RestApi
 
@@ -31,7 +31,7 @@ class Registry(Protocol):
         """None only if the registry says that there is no such subject. `other_names` are Glue's habit."""
 
 
-def open_registry(settings: KafkaSettings, folder: Path) -> Registry | None:
+def open_registry(settings: BaseKafkaSettings, folder: Path) -> Registry | None:
     if settings.registry:
         return ConfluentRegistry(RestApi("The schema registry", settings.registry, folder))
     return GlueRegistry(settings.glue_registry) if settings.glue_registry else None

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from bridge.model.errors import needs_extra
 from bridge.model.secrets import is_secret_name, remember
 from bridge.model.settings import Duration, Settings, Texts
 from bridge.sources.base import Context, Source
@@ -37,9 +36,7 @@ class _RegistryAccess(AwsSettings):
         return ()
 
 
-class KafkaSettings(ServerSettings):
-    """`include` and `exclude` take topic names."""
-
+class BaseKafkaSettings(ServerSettings):
     bootstrap_servers: Texts = Field(min_length=1)
     """Brokers, as `host:port`."""
     client: dict[str, SecretStr] = Field(default_factory=dict)
@@ -65,11 +62,6 @@ class KafkaSettings(ServerSettings):
             if is_secret_name(name):
                 remember(value.get_secret_value())
         return self
-
-    def open(self, context: Context) -> Sequence[Source]:
-        with needs_extra("kafka"):
-            from bridge.sources.kafka.source import KafkaSource
-        return [KafkaSource(self, context)]
 
     def iam_statements(self) -> Sequence[Mapping[str, Any]]:
         if not self.glue_registry:

@@ -10,7 +10,7 @@ from bridge.model.scope import is_included
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.kafka.brokers import Brokers, Topic
 from bridge.sources.kafka.registries import Registry, Schema, open_registry
-from bridge.sources.kafka.settings import KafkaSettings
+from bridge.sources.kafka.settings import BaseKafkaSettings
 from bridge.sources.kafka.shape import KAFKA, SCHEMA, KafkaNaming
 from bridge.sources.shared.schemas import SchemaError, nested_columns
 from bridge.sources.shared.servers import is_among
@@ -23,9 +23,9 @@ _LARGEST_INT = 2**31 - 1
 
 class KafkaSource(Source):
     shape = KAFKA
-    settings: KafkaSettings
+    settings: BaseKafkaSettings
 
-    def __init__(self, settings: KafkaSettings, context: Context) -> None:
+    def __init__(self, settings: BaseKafkaSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = KafkaNaming(settings.namespace)
         self._cluster = settings.namespace

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from bridge.model import Container, Flow, Gone, Level, Link, Naming, Reference, Shape, Table
 from bridge.sources.base import Context, History, Probe, Source
-from bridge.sources.kubeflow.settings import KubeflowSettings
+from bridge.sources.kubeflow.settings import BaseKubeflowSettings
 from bridge.sources.kubeflow.store import Use, last_uses
 from bridge.sources.shared.google.names import table_reference
 from bridge.sources.shared.jobs import steady
@@ -34,9 +34,9 @@ class KubeflowSource(Source):
             own={"artifactType": "string", "uriPattern": "string"},
         ),
     )
-    settings: KubeflowSettings
+    settings: BaseKubeflowSettings
 
-    def __init__(self, settings: KubeflowSettings, context: Context) -> None:
+    def __init__(self, settings: BaseKubeflowSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
         access = SqlSettings(type="sql", url=settings.url, password=settings.password, namespace=settings.namespace)

@@ -1,5 +1,14 @@
 """MongoDB collections, with fields from their validators and from a sample."""
 
-from bridge.sources.mongodb.settings import MongoSettings
+from collections.abc import Sequence
 
-__all__ = ["MongoSettings"]
+from bridge.model.errors import needs_extra
+from bridge.sources.base import Context, Source
+from bridge.sources.mongodb.settings import BaseMongoSettings
+
+
+class MongoSettings(BaseMongoSettings):
+    def open(self, context: Context) -> Sequence[Source]:
+        with needs_extra("mongodb"):
+            from bridge.sources.mongodb.source import MongoSource
+        return [MongoSource(self, context)]

@@ -1,17 +1,14 @@
 """The config of a MongoDB source."""
 
-from collections.abc import Sequence
 from datetime import timedelta
 
 from pydantic import Field
 
-from bridge.model.errors import needs_extra
 from bridge.model.settings import Duration, Secret, Texts
-from bridge.sources.base import Context, Source
 from bridge.sources.shared.servers import ServerSettings
 
 
-class MongoSettings(ServerSettings):
+class BaseMongoSettings(ServerSettings):
     url: Secret
     """A connection string: `mongodb://...` or `mongodb+srv://...`."""
     sample: int = Field(default=200, ge=0, le=10_000)
@@ -22,8 +19,3 @@ class MongoSettings(ServerSettings):
     """Objects, written likewise, whose keys are all field names. `database/collection/` is the document itself."""
     timeout: Duration = timedelta(seconds=30)
     """How long to wait for the server, and for one sample."""
-
-    def open(self, context: Context) -> Sequence[Source]:
-        with needs_extra("mongodb"):
-            from bridge.sources.mongodb.source import MongoSource
-        return [MongoSource(self, context)]

@@ -29,7 +29,7 @@ from bridge.model.scope import matches
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.mongodb.definitions import collections_read, is_closed, validator_columns, validator_schema
 from bridge.sources.mongodb.sampling import FEWEST_FOR_A_RARE_WORD, Outline, Path, outline, sampled_columns
-from bridge.sources.mongodb.settings import MongoSettings
+from bridge.sources.mongodb.settings import BaseMongoSettings
 from bridge.sources.shared.servers import is_among
 
 DEFAULT_PORT = 27017
@@ -51,10 +51,10 @@ class MongoSource(Source):
         ),
         column=Level("mongodb_field", Link("mongodb_collection_fields", "collection", "fields"), own={}, position=None),
     )
-    settings: MongoSettings
+    settings: BaseMongoSettings
     parallel_databases = 4
 
-    def __init__(self, settings: MongoSettings, context: Context) -> None:
+    def __init__(self, settings: BaseMongoSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
         self._milliseconds = int(settings.timeout.total_seconds() * 1000)

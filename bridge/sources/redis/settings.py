@@ -1,14 +1,11 @@
 """The config of a Redis source."""
 
 import re
-from collections.abc import Sequence
 from datetime import timedelta
 
 from pydantic import Field, SecretStr, field_validator
 
-from bridge.model.errors import needs_extra
 from bridge.model.settings import Duration, Secret, Texts
-from bridge.sources.base import Context, Source
 from bridge.sources.shared.servers import ServerSettings
 
 # After a bare /, ? or # in a password, a piece of it would pass for the host.
@@ -17,9 +14,7 @@ _URL = re.compile(
 )
 
 
-class RedisSettings(ServerSettings):
-    """Databases are named `db0`, `db1` and so on."""
-
+class BaseRedisSettings(ServerSettings):
     url: Secret
     """`redis://` or, for TLS, `rediss://user:password@host:port`. With `/N` at the end, only that database is read."""
     max_keys: int = Field(default=100_000, ge=1, le=5_000_000)
@@ -42,8 +37,3 @@ class RedisSettings(ServerSettings):
         if re.search("[?&]db=", text):  # It would be read in place of each database.
             raise ValueError("write the database as /N after the port, not as db=N")
         return SecretStr(text)
-
-    def open(self, context: Context) -> Sequence[Source]:
-        with needs_extra("redis"):
-            from bridge.sources.redis.source import RedisSource
-        return [RedisSource(self, context)]

@@ -15,7 +15,7 @@ import redis
 from bridge.model import Container, Gone, Level, Link, Naming, Reference, Shape, SourceError, Table, Unreadable
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.redis.families import Parts, fits, guess_families, split
-from bridge.sources.redis.settings import RedisSettings
+from bridge.sources.redis.settings import BaseRedisSettings
 from bridge.sources.shared.servers import is_among
 
 DEFAULT_PORT = 6379
@@ -36,10 +36,10 @@ class RedisSource(Source):
             "redis_key_family", Link("redis_database_families", "database", "families"), own={"valueType": "string"}
         ),
     )
-    settings: RedisSettings
+    settings: BaseRedisSettings
     parallel_databases = 1
 
-    def __init__(self, settings: RedisSettings, context: Context) -> None:
+    def __init__(self, settings: BaseRedisSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
         self._url = urlsplit(settings.url.get_secret_value())

@@ -7,10 +7,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from bridge.model import ConfigError
 from bridge.model.scope import is_glob, is_included
 from bridge.model.settings import Namespace, Texts
-from bridge.sources.base import Context, Source
 from bridge.sources.s3.selection import Selection
 from bridge.sources.shared.aws import AwsSettings, Json, allow, partition_of
 
@@ -21,9 +19,7 @@ def _checked(entries: tuple[str, ...]) -> tuple[str, ...]:
     return entries
 
 
-class S3Settings(AwsSettings):
-    """Buckets with their tags. `include` chooses them; without it, those in `prefixes` and `objects`, or else all."""
-
+class BaseS3Settings(AwsSettings):
     namespace: Namespace | None = None
     """The text after @ in the names of paths. By default, the top-level `storage_namespace`."""
     prefixes: Annotated[Texts, AfterValidator(_checked)] = ()
@@ -50,17 +46,6 @@ class S3Settings(AwsSettings):
             if not is_glob(selection.bucket) and not is_included(self.include, (), selection.bucket):
                 raise ValueError(f"`include` leaves out the bucket {selection.bucket}: add it there")
         return self
-
-    def open(self, context: Context) -> Sequence[Source]:
-        from bridge.sources.s3.source import S3Source
-
-        if self.namespace not in (None, context.storage_namespace):
-            raise ConfigError(
-                f"sources.{context.name}.namespace is {self.namespace!r}, but storage paths are named in "
-                f"{context.storage_namespace!r}. A path has one entity whichever source meets it: "
-                "set the top-level key `storage_namespace`, and leave this one out."
-            )
-        return [S3Source(self, context)]
 
     def storage_namespace(self) -> str | None:
         return self.namespace

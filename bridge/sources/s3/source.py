@@ -12,7 +12,7 @@ from bridge.model.shape import S3
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.s3.events import named_bucket, named_object
 from bridge.sources.s3.selection import Selection, segments
-from bridge.sources.s3.settings import S3Settings
+from bridge.sources.s3.settings import BaseS3Settings
 from bridge.sources.shared.aws import Aws, AwsError, Json
 from bridge.sources.shared.free_tags import free_tags
 
@@ -23,9 +23,9 @@ _OLD_LOCATIONS = {None: "us-east-1", "": "us-east-1", "EU": "eu-west-1"}
 
 class S3Source(Source):
     shape = S3
-    settings: S3Settings
+    settings: BaseS3Settings
 
-    def __init__(self, settings: S3Settings, context: Context) -> None:
+    def __init__(self, settings: BaseS3Settings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = PathNaming(context.storage_namespace)
         self.aws = Aws(settings)

@@ -11,7 +11,6 @@ from sqlalchemy.engine.reflection import ObjectKind, ObjectScope
 from sqlalchemy.exc import CompileError, SAWarning, SQLAlchemyError, StatementError
 
 from bridge.model import Container, SourceError
-from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.definitions import (
     MATERIALIZED_VIEW,
     TABLE,
@@ -21,6 +20,7 @@ from bridge.sources.sql.definitions import (
     ForeignKey,
     Index,
 )
+from bridge.sources.sql.settings import BaseSqlSettings
 
 CONNECT_SECONDS = 10
 LOCK_SECONDS = 2  # A table that a load has locked must not hold up the others.
@@ -34,7 +34,7 @@ class Catalog:
     synonyms: ClassVar[frozenset[str]] = frozenset({"sqlserver"})  # Other names of the system in references.
     index_options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, url: URL, settings: SqlSettings) -> None:
+    def __init__(self, url: URL, settings: BaseSqlSettings) -> None:
         self.url = url
         self.settings = settings
         self.system = url.get_backend_name()

@@ -9,9 +9,9 @@ from sqlalchemy import URL, Connection, Engine, inspect
 from sqlalchemy.exc import DBAPIError
 
 from bridge.model import SourceError
-from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.catalog import CONNECT_SECONDS, LOCK_SECONDS, Catalog, Definitions, reflect, select
 from bridge.sources.sql.definitions import TABLE, VIEW, ColumnDefinition, Definition
+from bridge.sources.sql.settings import BaseSqlSettings
 
 _LOCAL_HOST = re.compile(r"|localhost|127\.[\d.]+|::1")
 _NO_SUCH_DATABASE = 1049
@@ -31,7 +31,7 @@ class MySql(Catalog):
     system_schemas = frozenset({"information_schema", "mysql", "performance_schema", "sys"})
     synonyms = frozenset({"mariadb"})
 
-    def __init__(self, url: URL, settings: SqlSettings) -> None:
+    def __init__(self, url: URL, settings: BaseSqlSettings) -> None:
         super().__init__(url, settings)
         self.system = "mysql"
         self.default_port = 3306

@@ -12,9 +12,9 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, inspect
 
 from bridge.model import ConfigError, Container
-from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.catalog import CONNECT_SECONDS, LOCK_SECONDS, Catalog, Definitions, select
 from bridge.sources.sql.definitions import MATERIALIZED_VIEW, TABLE, VIEW, ColumnDefinition, Definition, ForeignKey
+from bridge.sources.sql.settings import BaseSqlSettings
 
 _TYPES = {"r": TABLE, "p": "PARTITIONED TABLE", "f": "FOREIGN TABLE", "v": VIEW, "m": MATERIALIZED_VIEW}
 _SCHEMAS = "SELECT nspname, obj_description(oid, 'pg_namespace'), pg_get_userbyid(nspowner) FROM pg_namespace"
@@ -55,7 +55,7 @@ _NO_COPIES = " AND NOT EXISTS (SELECT 1 FROM pg_constraint p WHERE p.oid = k.con
 class Postgres(Catalog):
     synonyms = frozenset({"postgresql", "redshift"})
 
-    def __init__(self, url: URL, settings: SqlSettings) -> None:
+    def __init__(self, url: URL, settings: BaseSqlSettings) -> None:
         if not url.database:
             raise ConfigError("url: name the database, as in postgresql://reader@db.example.com/shop")
         super().__init__(url, settings)

@@ -12,8 +12,8 @@ from bridge.model import Container, Gone, Naming, Reference, SourceError, Table,
 from bridge.model.batching import batched
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.shared.servers import is_same_server
-from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.catalog import cause
+from bridge.sources.sql.settings import BaseSqlSettings
 from bridge.sources.sql.sqlite import Sqlite
 from bridge.sources.sql.tables import RDBMS, to_table
 from bridge.sources.sql.urls import REDSHIFT_PORT, open_catalog
@@ -32,9 +32,9 @@ class _SqliteNaming(Naming):
 class SqlSource(Source):
     shape = RDBMS
     parallel_databases = 4
-    settings: SqlSettings
+    settings: BaseSqlSettings
 
-    def __init__(self, settings: SqlSettings, context: Context) -> None:
+    def __init__(self, settings: BaseSqlSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.catalog = open_catalog(settings, context)
         is_sqlite = isinstance(self.catalog, Sqlite)

@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 from sqlalchemy import URL, Connection, Engine, inspect
 
 from bridge.model import ConfigError, SourceError
-from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.catalog import Catalog, Definitions, select
 from bridge.sources.sql.definitions import ColumnDefinition, Definition, ForeignKey
+from bridge.sources.sql.settings import BaseSqlSettings
 
 _COLUMNS = 'SELECT name, type, "notnull", dflt_value FROM pragma_table_xinfo(:name) WHERE hidden != 1 ORDER BY cid'
 _PRIMARY_KEY = "SELECT name FROM pragma_table_info(:name) WHERE pk ORDER BY pk"
@@ -24,7 +24,7 @@ _STAR = re.compile(r"\*\s*(?:,|FROM\b)", re.IGNORECASE)
 class Sqlite(Catalog):
     index_options: ClassVar[Mapping[str, Any]] = {"include_auto_indexes": True}  # Those of UNIQUE constraints.
 
-    def __init__(self, url: URL, settings: SqlSettings, folder: Path) -> None:
+    def __init__(self, url: URL, settings: BaseSqlSettings, folder: Path) -> None:
         if not url.database or url.database == ":memory:":
             raise ConfigError("url: name the file, as in sqlite:///shop.db")
         name = url.database.removeprefix("file:") if "uri" in url.query else url.database

@@ -8,10 +8,10 @@ from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 from bridge.model import ConfigError
 from bridge.model.secrets import remember
 from bridge.sources.base import Context
-from bridge.sources.sql import SqlSettings
 from bridge.sources.sql.catalog import Catalog
 from bridge.sources.sql.mysql import MySql
 from bridge.sources.sql.postgres import Postgres
+from bridge.sources.sql.settings import BaseSqlSettings
 from bridge.sources.sql.sqlite import Sqlite
 
 REDSHIFT_PORT = 5439
@@ -26,14 +26,14 @@ _DRIVERS = {
 _CATALOGS: dict[str, type[Catalog]] = {"postgresql": Postgres, "mysql": MySql, "mariadb": MySql}
 
 
-def open_catalog(settings: SqlSettings, context: Context) -> Catalog:
+def open_catalog(settings: BaseSqlSettings, context: Context) -> Catalog:
     try:
         return _open(settings, context.folder)
     except ConfigError as error:
         raise ConfigError(f"sources.{context.name}.{error}") from None
 
 
-def _open(settings: SqlSettings, folder: Path) -> Catalog:
+def _open(settings: BaseSqlSettings, folder: Path) -> Catalog:
     url = _parse(settings)
     try:
         if url.get_backend_name() == "sqlite":
@@ -47,7 +47,7 @@ def _open(settings: SqlSettings, folder: Path) -> Catalog:
         raise ConfigError(f"url: {url.drivername} does not accept one of the options after the ?") from None
 
 
-def _parse(settings: SqlSettings) -> URL:
+def _parse(settings: BaseSqlSettings) -> URL:
     text = settings.url.get_secret_value().strip()
     try:
         url = make_url(text)

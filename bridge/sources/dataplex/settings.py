@@ -1,0 +1,11 @@
+"""The settings of a source of the type `dataplex`."""
+
+from bridge.sources.shared.google.locations import Locations
+from bridge.sources.shared.google.settings import GoogleSettings
+
+
+class BaseDataplexSettings(GoogleSettings):
+    locations: Locations = ()
+    """Only these, such as `us`, `europe-west1` or `global`. Empty means all, which costs 40 or more calls a project."""
+    terms: bool = True
+    """Read glossaries and the terms attached to entries. It costs one more call for each entry."""
