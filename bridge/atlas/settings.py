@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from bridge.model.settings import Duration, Secret, Settings, Texts
+from bridge.model.settings import Duration, Secret, Settings, Texts, is_resolved
 
 _BROWSER_OR_API_TAIL = re.compile(r"(/api/atlas(/.*)?|(/n\d?)?/index\.html.*|/login\.jsp.*|/n\d?/?|/+)$")
 
@@ -54,7 +54,7 @@ class AtlasSettings(Settings):
     @field_validator("url")
     @classmethod
     def _base_urls(cls, urls: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(base_url(url) for text in urls for url in text.split(","))
+        return tuple(base_url(url) for text in urls for url in text.split(",")) if is_resolved(urls) else urls
 
     @model_validator(mode="after")
     def _one_login(self) -> Self:
@@ -63,6 +63,6 @@ class AtlasSettings(Settings):
         if sum(map(bool, (self.username, self.token, self.knox_jwt, self.kerberos))) > 1:
             raise ValueError("choose one login: username and password, token, knox_jwt or kerberos")
         for secret in (self.token, self.knox_jwt):
-            if secret and not re.fullmatch(r"[!-~]+", secret.get_secret_value()):
+            if secret and is_resolved(secret) and not re.fullmatch(r"[!-~]+", secret.get_secret_value()):
                 raise ValueError("a token is printable ASCII without spaces or line breaks")
         return self

@@ -9,12 +9,11 @@ from bridge.config.loading import is_disabled, parse_config, read_document
 from bridge.config.references import References
 from bridge.config.schema import Config
 from bridge.model import ConfigError
+from bridge.model.settings import Unresolved
 
 # No qualified name or permission depends on these keys.
 _LOGIN_KEYS = {"url", "username", "password", "token", "knox_jwt", "external_id", "bootstrap_servers"}
 _LOGIN_KEYS |= {"client", "credentials"}
-_URL_SCHEMES = {"sql": "postgresql", "kubeflow": "postgresql", "mongodb": "mongodb", "redis": "redis"}
-_NOWHERE = "not-available.invalid"  # A name that never resolves.
 _AWS_SECRET = re.compile(r"(?<!\$)\$\{aws-secret:([^{}#]*)")
 
 
@@ -49,46 +48,41 @@ class Document(NamedTuple):
 
 class Lenient(NamedTuple):
     config: Config
-    unread: dict[str, ConfigError]  # By key, such as `sources.shop.url`: the logins that hold a stand-in.
+    unread: dict[str, ConfigError]  # By key, such as `sources.shop.url`: the logins that are `Unresolved`.
 
     def lacks(self, section: str) -> list[ConfigError]:
         return [error for key, error in self.unread.items() if key.startswith(f"{section}.")]
 
 
 def load_leniently(document: Document, *, fetch_secrets: bool = True) -> Lenient:
-    """Put a stand-in for each login that cannot be read. Any other mistake raises ConfigError."""
+    """A login that cannot be read fails only when it is used. Any other mistake raises ConfigError."""
     references = References(document.origin, document.folder)
     unread: dict[str, ConfigError] = {}
 
-    def visit(value: Any, where: str, is_login: bool, scheme: str) -> Any:
-        if isinstance(value, dict) and not is_disabled(value):
-            scheme = _URL_SCHEMES.get(str(value.get("type")).lower(), "https")
-            return {
-                key: visit(item, f"{where}.{key}".lstrip("."), is_login or _is_login(where, key), scheme)
-                for key, item in value.items()
-            }
-        if isinstance(value, list):
-            return [
-                visit(item, f"{where}[{index}]" if isinstance(item, dict) else where, is_login, scheme)
-                for index, item in enumerate(value)
-            ]
-        if not isinstance(value, str):
-            return value
+    def error_in(value: Any, where: str) -> ConfigError | None:
+        if not fetch_secrets and any(map(_AWS_SECRET.search, _texts(value))):
+            return ConfigError(f"{document.origin}: {where}: is needed, and no secret is fetched here. Write it out.")
         try:
-            if not fetch_secrets and _AWS_SECRET.search(value):
-                raise ConfigError(
-                    f"{document.origin}: {where}: is needed, and no secret is fetched here. Write it out."
-                )
             references.resolve(value, where)
         except ConfigError as error:
-            if not is_login:
-                raise
+            return error
+        return None
+
+    def visit(value: Any, where: str, is_login: bool = False) -> Any:
+        if is_login and (error := error_in(value, where)):
             unread[where] = error
-            return f"{scheme}://{_NOWHERE}/0" if where.endswith(".url") else f"{_NOWHERE}-stand-in"
+            return Unresolved(str(error))
+        if isinstance(value, dict) and not is_disabled(value):
+            return {
+                key: visit(item, f"{where}.{key}".lstrip("."), _is_login(where, key)) for key, item in value.items()
+            }
+        if isinstance(value, list):
+            return [visit(item, f"{where}[{index}]") for index, item in enumerate(value)]
+        if isinstance(value, str) and (error := error_in(value, where)):
+            raise error
         return value
 
-    values = visit(document.values, "", False, "")
-    return Lenient(parse_config(values, document.origin, document.folder), unread)
+    return Lenient(parse_config(visit(document.values, ""), document.origin, document.folder), unread)
 
 
 def _is_login(section: str, key: str) -> bool:

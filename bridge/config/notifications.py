@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from bridge.model.settings import Secret, Settings, Texts, written_as
+from bridge.model.settings import Secret, Settings, Texts, is_resolved, written_as
 from bridge.sources.shared.aws import allow
 
 TopicArn = Annotated[
@@ -37,9 +37,14 @@ class NotificationSettings(Settings):
         needed, unused = ("topic", "url") if self.type == "sns" else ("url", "topic")
         if not getattr(self, needed) or getattr(self, unused):
             raise ValueError(f"type {self.type} needs {needed}, and takes no {unused}")
-        if self.url and not re.fullmatch(r"https?://[^\s/?#]+\S*", self.url.get_secret_value()):
+        if (
+            self.url
+            and is_resolved(self.url)
+            and not re.fullmatch(r"https?://[^\s/?#]+\S*", self.url.get_secret_value())
+        ):
             raise ValueError("url must start with https:// or http://, and hold no spaces")
-        if self.token and (self.type != "json" or not re.fullmatch(r"[!-~]+", self.token.get_secret_value())):
+        is_odd = self.token and is_resolved(self.token) and not re.fullmatch(r"[!-~]+", self.token.get_secret_value())
+        if is_odd or (self.token and self.type != "json"):
             raise ValueError("token is only for type json, and is one word of ASCII characters")
         if not (self.breaking or self.held or self.classifications):
             raise ValueError("it would tell of nothing: switch on breaking or held, or list classifications")

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bridge.model import ConfigError
 from bridge.model.scope import is_glob, is_included, matches
+from bridge.model.settings import is_resolved
 from bridge.model.trino import TrinoCatalog
 from bridge.sources.base import SourceSettings
 from bridge.sources.glue.catalog import CatalogSettings
@@ -96,7 +97,8 @@ def _reach(settings: SourceSettings) -> _Reach | None:
     if reader == "kafka":  # Its patterns name topics.
         include, exclude = (tuple(f"*/{text.rpartition('/')[2]}" for text in texts) for texts in (include, exclude))
     if reader == "redis":
-        only = re.search(r"://[^/]*/(\d+)", vars(settings)["url"].get_secret_value())
+        url = vars(settings)["url"]
+        only = re.search(r"://[^/]*/(\d+)", url.get_secret_value()) if is_resolved(url) else None
         databases = [f"db{only[1]}" if only else "db*"]
     return _Reach(reader, catalog, databases, include, exclude)
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 from pydantic import (
     AfterValidator,
@@ -11,10 +11,12 @@ from pydantic import (
     ConfigDict,
     SecretStr,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
     model_validator,
 )
 
-from bridge.model.errors import suggestion
+from bridge.model.errors import SourceError, suggestion
 from bridge.model.secrets import remember
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -27,6 +29,37 @@ _PLAIN_MESSAGES = {
     "bool_parsing": "must be true or false",
     "too_short": "must not be empty",
 }
+
+
+class Unresolved:
+    """The value of a setting whose reference could not be read. Its first use raises SourceError with the cause.
+
+    Only the commands that can do without a login load a config this way. Any other fails as it loads the config.
+    """
+
+    def __init__(self, cause: str) -> None:
+        self._cause = cause
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):  # Copying and validation probe for such names.
+            raise AttributeError(name)
+        self._refuse()
+
+    def _refuse(self) -> NoReturn:
+        raise SourceError(self._cause)
+
+    __iter__ = __str__ = _refuse
+
+    def __eq__(self, other: object) -> bool:
+        """Nothing tells two of them apart."""
+        return isinstance(other, Unresolved)
+
+    def __hash__(self) -> int:
+        return hash(Unresolved)
+
+
+def is_resolved(*values: object) -> bool:
+    return not any(isinstance(value, Unresolved) for value in values)
 
 
 class Settings(BaseModel):
@@ -47,6 +80,12 @@ class Settings(BaseModel):
             if key not in allowed and key not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}.{suggestion(str(key), allowed)}")
         return {key: value for key, value in values.items() if value is not None}
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _unless_unresolved(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """This skips the checks in a field's annotation. A subclass's own validators have to ask `is_resolved`."""
+        return validate(value) if is_resolved(value) else value
 
 
 def explain(error: ValidationError, origin: str) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -50,9 +51,13 @@ class CdapSource(Source):
     def __init__(self, settings: BaseCdapSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
-        self._api = RestApi("CDAP", settings, context.folder)
+        self._folder = context.folder
         self._stated = {name: self._stated_place(name, text) for name, text in settings.datasets.items()}
         self._read: dict[str, list[_Pipeline | Unreadable]] = {}
+
+    @cached_property
+    def _api(self) -> RestApi:
+        return RestApi("CDAP", self.settings, self._folder)
 
     def _stated_place(self, name: str, text: str) -> Reference:
         scope = Scope.parse(text)

@@ -3,9 +3,10 @@
 import re
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from clickhouse_connect import get_client
 from clickhouse_connect.driver import Client
@@ -32,11 +33,20 @@ class Server:
     def __init__(self, settings: BaseClickHouseSettings, folder: Path) -> None:
         self._settings = settings
         self._folder = folder
-        self._url = urlsplit(settings.url.get_secret_value())
-        self.host = self._url.hostname or ""
-        self.port = self._url.port or (8443 if self._url.scheme == "https" else 8123)
         self._client: Client | None = None
         self._lock = threading.Lock()
+
+    @cached_property
+    def _url(self) -> SplitResult:
+        return urlsplit(self._settings.url.get_secret_value())
+
+    @property
+    def host(self) -> str:
+        return self._url.hostname or ""
+
+    @property
+    def port(self) -> int:
+        return self._url.port or (8443 if self._url.scheme == "https" else 8123)
 
     def is_at(self, place: str) -> bool:
         """Jobs reach the same server on its native port."""

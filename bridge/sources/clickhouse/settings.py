@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import Field, SecretStr, field_validator
 
 from bridge.model.secrets import remember
-from bridge.model.settings import Duration, Secret, Texts
+from bridge.model.settings import Duration, Secret, Texts, is_resolved
 from bridge.sources.shared.servers import ServerSettings
 
 MART_NAME = "{table}"
@@ -42,6 +42,8 @@ class BaseClickHouseSettings(ServerSettings):
     @field_validator("url")
     @classmethod
     def _is_http(cls, url: SecretStr) -> SecretStr:
+        if not is_resolved(url):
+            return url
         try:
             parts = urlsplit(url.get_secret_value().strip())
             port = parts.port

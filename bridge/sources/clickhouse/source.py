@@ -73,8 +73,9 @@ class ClickHouseSource(Source):
         return self._log.read(history, self._covered()) if self.settings.jobs and not history.runs else ()
 
     def owns(self, reference: Reference) -> bool:
-        here = reference.place == self.naming.suffix or self._server.is_at(reference.place)
-        return reference.system == SYSTEM and here
+        if reference.system != SYSTEM:
+            return False
+        return reference.place == self.naming.suffix or self._server.is_at(reference.place)
 
     def probes(self) -> Iterator[Probe]:
         yield Probe("connect", self.identity, "Check the URL and the login, and GRANT SELECT ON system.macros.")

@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import Field, SecretStr, model_validator
 
 from bridge.model.secrets import is_secret_name, remember
-from bridge.model.settings import Duration, Settings, Texts
+from bridge.model.settings import Duration, Settings, Texts, is_resolved
 from bridge.sources.base import Context, Source
 from bridge.sources.shared.aws import AwsSettings, Region, RoleArn, allow
 from bridge.sources.shared.rest import RestSettings
@@ -28,7 +28,7 @@ class GlueRegistrySettings(Settings):
 
     @property
     def aws(self) -> AwsSettings:
-        return _RegistryAccess(type="kafka", **self.model_dump(exclude={"name"}))
+        return _RegistryAccess(type="kafka", **{key: value for key, value in self if key != "name"})
 
 
 class _RegistryAccess(AwsSettings):
@@ -58,7 +58,7 @@ class BaseKafkaSettings(ServerSettings):
             raise ValueError("give `registry` or `glue_registry`, not both")
         if not all(key.endswith(("-key", "-value")) for key in self.subjects):
             raise ValueError("write each key of `subjects` as TOPIC-key or TOPIC-value")
-        for name, value in self.client.items():
+        for name, value in self.client.items() if is_resolved(self.client) else ():
             if is_secret_name(name):
                 remember(value.get_secret_value())
         return self

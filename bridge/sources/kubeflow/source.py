@@ -8,9 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from bridge.model import Container, Flow, Gone, Level, Link, Naming, Reference, Shape, Table
+from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.kubeflow.settings import BaseKubeflowSettings
 from bridge.sources.kubeflow.store import Use, last_uses
@@ -40,13 +41,15 @@ class KubeflowSource(Source):
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
         access = SqlSettings(type="sql", url=settings.url, password=settings.password, namespace=settings.namespace)
-        self._store = open_catalog(access, context)
+        self._store = cache(partial(open_catalog, access, context))
+        if is_resolved(settings.url, settings.password):
+            self._store()  # A malformed URL is a mistake in the config, so it is told before anything is written.
 
     def identity(self) -> str:
-        return self.settings.identity(self.settings.catalog_id or f"kubeflow:{self._store.catalog_id()}")
+        return self.settings.identity(self.settings.catalog_id or f"kubeflow:{self._store().catalog_id()}")
 
     def _read(self) -> list[Use]:
-        with self._store.connect() as connection:
+        with self._store().connect() as connection:
             return list(last_uses(connection))
 
     @cached_property

@@ -58,9 +58,12 @@ class MongoSource(Source):
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
         self._milliseconds = int(settings.timeout.total_seconds() * 1000)
-        # Not the driver's parser, which asks DNS about a mongodb+srv:// address.
-        authority = settings.url.get_secret_value().partition("?")[0].rpartition("@")[2].rpartition("://")[2]
-        self._hosts = sorted(authority.partition("/")[0].lower().split(","))
+
+    @cached_property
+    def _hosts(self) -> list[str]:
+        """The driver's parser is not used, since it asks DNS about a mongodb+srv:// address."""
+        authority = self.settings.url.get_secret_value().partition("?")[0].rpartition("@")[2].rpartition("://")[2]
+        return sorted(authority.partition("/")[0].lower().split(","))
 
     @cached_property
     def _client(self) -> MongoClient[dict[str, Any]]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pydantic import Field, SecretStr, field_validator
 
-from bridge.model.settings import Duration, Secret, Texts
+from bridge.model.settings import Duration, Secret, Texts, is_resolved
 from bridge.sources.shared.servers import ServerSettings
 
 # After a bare /, ? or # in a password, a piece of it would pass for the host.
@@ -31,6 +31,8 @@ class BaseRedisSettings(ServerSettings):
     @field_validator("url")
     @classmethod
     def _is_redis(cls, url: SecretStr) -> SecretStr:
+        if not is_resolved(url):
+            return url
         text = url.get_secret_value().strip()
         if not _URL.fullmatch(text):
             raise ValueError("write redis://user:password@host:port, with the password percent-encoded")

@@ -4,15 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from heapq import nsmallest
 from itertools import islice
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit, urlunsplit
+from urllib.parse import SplitResult, urlsplit, urlunsplit
 
 import redis
 
 from bridge.model import Container, Gone, Level, Link, Naming, Reference, Shape, SourceError, Table, Unreadable
+from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.redis.families import Parts, fits, guess_families, split
 from bridge.sources.redis.settings import BaseRedisSettings
@@ -42,9 +43,15 @@ class RedisSource(Source):
     def __init__(self, settings: BaseRedisSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
-        self._url = urlsplit(settings.url.get_secret_value())
-        self._host = self._url.netloc.rpartition("@")[2].lower()
-        self._only = self._url.path.strip("/")
+        self._only = self._url.path.strip("/") if is_resolved(settings.url) else ""
+
+    @cached_property
+    def _url(self) -> SplitResult:
+        return urlsplit(self.settings.url.get_secret_value())
+
+    @property
+    def _host(self) -> str:
+        return self._url.netloc.rpartition("@")[2].lower()
 
     def identity(self) -> str:
         return self.settings.identity(self.settings.catalog_id or f"redis:{self._host}")

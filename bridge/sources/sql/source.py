@@ -10,9 +10,10 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from bridge.model import Container, Gone, Naming, Reference, SourceError, Table, Unreadable
 from bridge.model.batching import batched
+from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.shared.servers import is_same_server
-from bridge.sources.sql.catalog import cause
+from bridge.sources.sql.catalog import Catalog, cause
 from bridge.sources.sql.settings import BaseSqlSettings
 from bridge.sources.sql.sqlite import Sqlite
 from bridge.sources.sql.tables import RDBMS, to_table
@@ -36,15 +37,21 @@ class SqlSource(Source):
 
     def __init__(self, settings: BaseSqlSettings, context: Context) -> None:
         super().__init__(settings, context)
-        self.catalog = open_catalog(settings, context)
-        is_sqlite = isinstance(self.catalog, Sqlite)
+        self._context = context
+        self._has_login = is_resolved(settings.url, settings.password)
+        is_sqlite = self._has_login and isinstance(self.catalog, Sqlite)
         self.naming = _SqliteNaming(settings.namespace, folds_case=True) if is_sqlite else Naming(settings.namespace)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return open_catalog(self.settings, self._context)
 
     def identity(self) -> str:
         return self.settings.identity(self.settings.catalog_id or self.catalog.catalog_id())
 
     def covers(self, database: str, table: str | None = None) -> bool:
-        if self.catalog.is_system_schema(database) or self.catalog.only_schema() not in (None, database):
+        catalog = self.catalog if self._has_login else None
+        if catalog and (catalog.is_system_schema(database) or catalog.only_schema() not in (None, database)):
             return False
         return super().covers(database, table)
 
