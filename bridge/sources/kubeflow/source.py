@@ -31,7 +31,8 @@ class KubeflowSource(Source):
         database=Level("kubeflow_pipeline", own={}),
         table=Level(
             "kubeflow_artifact",
-            Link("kubeflow_pipeline_artifacts", "pipeline", "artifacts"),
+            # Atlas's Spark model gives every data set a `pipeline`, which would hide an end of that name.
+            Link("kubeflow_pipeline_products", "kubeflowPipeline", "products"),
             own={"artifactType": "string", "uriPattern": "string"},
         ),
     )

@@ -1,11 +1,13 @@
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from bridge.model import Gone, SourceError
+from bridge.model import Gone, Link, SourceError
 from bridge.sources.base import History
+from bridge.sources.kubeflow.source import KubeflowSource
 from tests.support.mariadb import mariadb_server
 from tests.support.reading import ask, open_source, read_tables, remarks, synced
 
@@ -82,5 +84,27 @@ def test_in_atlas_lineage_runs_from_the_lake_through_the_model(source, tmp_path,
         ("churn.`prepare.features`", "churn.`train.model`"),
         ("churn.`train.model`", f"s3://{namespace}/scores/eu/"),
         ("churn.`train.model`", f"s3://{namespace}/scores/us/"),
+    }
+    assert not synced(atlas_settings, ml=ml).changes
+
+
+def test_artifacts_that_an_earlier_release_linked_join_their_pipeline_in_place(
+    source, tmp_path, atlas, atlas_settings, namespace, monkeypatch
+):
+    source()
+    ml = {"type": "kubeflow", "url": f"sqlite:///{tmp_path}/store.db", "namespace": namespace, "lineage": False}
+    shape = KubeflowSource.shape
+    earlier = replace(shape.table, link=Link("kubeflow_pipeline_artifacts", "pipeline", "artifacts"))
+    with monkeypatch.context() as patch:
+        patch.setattr(KubeflowSource, "shape", replace(shape, table=earlier))
+        synced(atlas_settings, ml=ml)
+    pipeline = atlas.get("kubeflow_pipeline", f"churn@{namespace}")
+    artifacts = {artifact["guid"] for artifact in atlas.related(pipeline, "artifacts")}
+
+    synced(atlas_settings, ml=ml)
+
+    assert {artifact["guid"] for artifact in atlas.related(pipeline, "products")} == artifacts
+    assert {home["guid"] for guid in artifacts for home in atlas.related(guid, "kubeflowPipeline")} == {
+        pipeline["guid"]
     }
     assert not synced(atlas_settings, ml=ml).changes
