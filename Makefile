@@ -9,14 +9,14 @@ demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product
 	$(BIN)/atlas-bridge demo
 
 # Two halves run side by side, each with an Atlas of its own.
-ENGINE_TESTS := $(addprefix tests/,atlas cli events faults graph health lineage state sync)
+ENGINE_TESTS := $(addprefix tests/,faults lineage notify state sync trino versions)
 OWN_TARGETS := tests/masking tests/tasks
 
 test: lint  ## Every check, and every test on real servers
 	$(MAKE) --jobs=2 --keep-going --no-print-directory test-engine test-rest
 
 test-engine: .venv/dev.installed
-	$(BIN)/pytest -q --durations=15 $(ENGINE_TESTS)
+	$(BIN)/pytest -q --durations=15 -m "not chance" $(ENGINE_TESTS)
 
 test-rest: .venv/dev.installed
 	$(BIN)/pytest -q --durations=15 $(addprefix --ignore=,$(ENGINE_TESTS) $(OWN_TARGETS))
@@ -25,8 +25,11 @@ quick: lint  ## Every check, and the tests that need no server
 	$(BIN)/pytest -m "not server" $(addprefix --ignore=,$(OWN_TARGETS))
 
 SEEDS ?= 0-999
-faults: .venv/dev.installed  ## The long run of fault schedules. To replay some: make faults SEEDS=17,40-49
+faults: .venv/dev.installed  ## The long run of schedules, and the races left to chance. To replay schedules: make faults SEEDS=17,40-49
 	FAULT_SEEDS=$(SEEDS) $(BIN)/pytest tests/faults/test_schedules.py -k one_more_run
+ifeq ($(origin SEEDS),file)
+	$(BIN)/pytest -m chance $(ENGINE_TESTS)
+endif
 
 masking: .venv/dev.installed  ## From an LF-tag to a masked query, on a real Trino. The first run downloads 1 GB
 	$(BIN)/pytest -q --durations=5 tests/masking

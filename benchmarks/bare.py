@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.baselines import list_catalog, open_session
 from benchmarks.entities import Json, by_guid, by_name, database_entity, table_entities
 from benchmarks.stage import fresh_namespace
-from bridge.model.batching import batched
+from bridge.common.batching import batched
 
 THREADS = 4
 Requests = Callable[[list[Json], Json, str], Iterable[Sequence[Json]]]

@@ -8,7 +8,7 @@ from apache_atlas.client.base_client import AtlasClient
 from apache_atlas.model.instance import AtlasEntitiesWithExtInfo, AtlasEntity
 
 from benchmarks.entities import Json, by_guid, by_name, database_entity, qualified_name, table_entities
-from bridge.model.batching import batched
+from bridge.common.batching import batched
 
 AMUNDSEN_BATCH = 100
 

@@ -118,7 +118,7 @@ def measure_impact(catalog: MemoryCatalog) -> None:
     ):
         catalog.put("shop", Table("t0", columns))
         named, cost = plan(catalog.load_config())
-        with patch("bridge.sync.reconcile.assess_impact"):
+        with patch("bridge.sync.chunk.assess_impact"):
             _, without = plan(catalog.load_config())
         print(
             f"Impact of {label}: {named:,} dependents, {cost.requests - without.requests} more requests, "

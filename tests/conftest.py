@@ -42,6 +42,13 @@ def namespace():
 
 
 @pytest.fixture
+def cli(tmp_path):
+    from tests.support.cli import Cli
+
+    return Cli(tmp_path)
+
+
+@pytest.fixture
 def atlas_settings(atlas_server):
     """The value of the config's `atlas:` key."""
     login = os.environ.get("ATLAS_BRIDGE_TEST_LOGIN") or f"{atlas_server.username}:{atlas_server.password}"

@@ -6,19 +6,12 @@ from graphlib import CycleError, TopologicalSorter
 import grimp
 import pytest
 
-# Imports between two modules of these packages are not checked.
-EXEMPT = ("bridge.sync", "bridge.atlas")
-
 
 @pytest.fixture(scope="module")
 def imports():
     graph = grimp.build_graph("bridge", "lambdas", cache_dir=None)
     pairs = ((module, other) for module in graph.modules for other in graph.find_modules_directly_imported_by(module))
-    return [pair for pair in pairs if not all(map(is_exempt, pair))]
-
-
-def is_exempt(module):
-    return any(f"{module}.".startswith(f"{package}.") for package in EXEMPT)
+    return list(pairs)
 
 
 def circle_in(pairs):

@@ -1,5 +1,6 @@
 """HTTP to Atlas: login, fail-over, time-outs and retries."""
 
+import copy
 import json
 import random
 import re
@@ -15,7 +16,7 @@ from bridge.atlas.errors import AtlasDenied, AtlasError, AtlasLoginError, AtlasU
 from bridge.atlas.first_use import FirstUses
 from bridge.atlas.gate import WriteGate
 from bridge.atlas.settings import AtlasSettings
-from bridge.model.errors import needs_extra, root_cause
+from bridge.common.errors import needs_extra, root_cause
 
 Params = Mapping[str, Any] | Sequence[tuple[str, Any]]
 
@@ -42,14 +43,23 @@ class AtlasClient:
         self.gate = WriteGate(settings.max_writers)
         self.deadline: float | None = None  # On the monotonic clock. No request outlasts it.
         self.writes = 0  # Grows with every write that is sent.
+        self._may_write = True
         self._first_uses = FirstUses()
         self._session = _open_session(settings)
+
+    def read_only(self) -> "AtlasClient":
+        """A client on the same connections that cannot write."""
+        client = copy.copy(self)
+        client._may_write = False
+        return client
 
     def get(self, path: str, params: Params = ()) -> Any:
         """Paths start below /api/atlas, such as `v2/entity/bulk`."""
         return self.request("GET", path, params)
 
     def write(self, method: str, path: str, body: Any = None, params: Params = ()) -> Any:
+        if not self._may_write:
+            raise RuntimeError(f"a dry run tried to write: {method} {path}")
         with self._first_uses.one_at_a_time(method, path, body):
             return self.request(method, path, params, body, writes=True)
 

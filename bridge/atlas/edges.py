@@ -1,17 +1,30 @@
 """The relationships along which classifications propagate. From 2.2 on, a task makes each change to one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasBusy
-from bridge.atlas.stored import Carried, Json
+from bridge.atlas.stored import Carried, Json, ProcessEdge, pointer
 from bridge.atlas.tasks import STALL_SECONDS
 from bridge.atlas.waiting import Patience
+
+_IDENTITY = ("guid", "typeName", "end1", "end2")
 
 
 def read(client: AtlasClient, guid: str) -> Json:
     edge: Json = client.get(f"v2/relationship/guid/{guid}")["relationship"]
     return edge
+
+
+def link(client: AtlasClient, guid: str, models: Iterable[ProcessEdge]) -> None:
+    """Give an entity edges like these. Atlas makes each new edge propagate, so what people closed is closed again."""
+    for model in models:
+        ends = {"end1": pointer(model.process), "end2": pointer(guid)}
+        old = read(client, model.guid)
+        new = client.write("POST", "v2/relationship", {"typeName": model.relationship, **ends})
+        closing = {name: old.get(name) for name in ("propagateTags", "blockedPropagatedClassifications")}
+        if closing["blockedPropagatedClassifications"] or old["propagateTags"] != new["propagateTags"]:
+            client.write("PUT", "v2/relationship", {name: new[name] for name in _IDENTITY} | closing)
 
 
 def passes(edge: Json, carried: Carried) -> bool:
@@ -43,6 +56,6 @@ def _propagates(edge: Json, besides: str = "NONE") -> bool:
 
 def _switched_off(client: AtlasClient, edge: Json, keep: str) -> Json:
     direction = keep if edge["propagateTags"] == "BOTH" else "NONE"
-    kept = {name: edge[name] for name in ("guid", "typeName", "end1", "end2")}
+    kept = {name: edge[name] for name in _IDENTITY}
     updated: Json = client.write("PUT", "v2/relationship", kept | {"propagateTags": direction})
     return updated

@@ -39,8 +39,10 @@ class Glossary:
                 self.guids[unknown[qualified_name]] = term.guid
             self._asked.update(unknown.values())
 
-    def look_up_marks(self, mark_ids: Iterable[str]) -> None:
-        self.look_up(mark.removeprefix("term:") for mark in mark_ids if mark.startswith("term:"))
+    def look_up_terms_among(self, annotation_ids: Iterable[str]) -> None:
+        self.look_up(
+            annotation.removeprefix("term:") for annotation in annotation_ids if annotation.startswith("term:")
+        )
 
     def equate_duplicates(self, entities: Iterable[Stored]) -> None:
         """Racing writers can create a term twice. An assignment of the other is made to read as one of ours."""
@@ -102,10 +104,10 @@ def assign(client: AtlasClient, term_guid: str, entity_guids: Sequence[str]) -> 
 def unassign(client: AtlasClient, term_guid: str, entity: Stored) -> None:
     """Racing writers can assign a term twice. Atlas then knows one assignment at a time, and does not say which."""
     ends = [end for end in entity.related("meanings") if end["guid"] == term_guid]
-    settled: list[Json] = []
+    removed: list[Json] = []
     for end in ends * len(ends):
-        if end not in settled and _dissociate(client, entity.guid, end):
-            settled.append(end)
+        if end not in removed and _dissociate(client, entity.guid, end):
+            removed.append(end)
 
 
 def _dissociate(client: AtlasClient, entity_guid: str, end: Json) -> bool:

@@ -7,16 +7,14 @@ from urllib.parse import quote_plus
 
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.stored import GROUP, Json, Stored, Summary
+from bridge.atlas.limits import URL_BUDGET, is_findable
+from bridge.atlas.stored import Json, Stored
+from bridge.common.batching import batched
 from bridge.model import Link
-from bridge.model.batching import batched
 from bridge.model.spelling import spellings
 
 Row = TypeVar("Row")
 
-URL_BUDGET = 6000  # Proxies often allow 8 KB for the URL and the headers together.
-MAX_QUALIFIED_NAME = 4096  # The longest parameter by which Atlas finds an entity.
-MAX_TEXT = 30_000  # Bytes. A longer indexed string breaks HBase's keys.
 SEARCH_PAGE = 5000
 FALLBACK_PAGE = 100  # What Atlas silently uses for a limit over its atlas.search.maxlimit.
 SEARCH_ALTERNATIVES = 50
@@ -44,19 +42,6 @@ def within_url(values: Iterable[str], overhead: int) -> Iterator[list[str]]:
         length += cost
     if run:
         yield run
-
-
-def is_findable(name: str) -> bool:
-    """Whether Atlas can be asked for an entity of this qualified name."""
-    return len(name) <= MAX_QUALIFIED_NAME and is_storable(name) and len(quote_plus(name)) <= URL_BUDGET
-
-
-def is_storable(name: str) -> bool:
-    """Whether Atlas would keep this name as it is."""
-    try:
-        return len(name.encode()) <= MAX_TEXT
-    except UnicodeEncodeError:
-        return False
 
 
 def by_name(client: AtlasClient, type_name: str, names: Iterable[str], depth: Depth = Depth.BARE) -> dict[str, Stored]:
@@ -128,8 +113,9 @@ def scan(client: AtlasClient, type_name: str, suffix: str) -> Iterator[str]:
     """The qualified names of the live entities that end in `suffix`.
 
     A DSL query walks the graph, so it finds what the search index has lost. Atlas 2.1 compiles a script for each.
+    From 2.2 on it drops repeated rows from a page, which would then look like the last, so each row has its guid.
     """
-    query = f"from `{type_name}` where __state = 'ACTIVE' select qualifiedName"
+    query = f"from `{type_name}` where __state = 'ACTIVE' select qualifiedName, __guid"
 
     def page(window: Json) -> list[list[str]]:
         reply = client.get("v2/search/dsl", {"query": query, **window})
@@ -165,17 +151,6 @@ def search_any(
         query = {"typeName": type_name, "excludeDeletedEntities": not deleted_too, "entityFilters": filters}
         # A header that this user may not read is scrubbed to the guid -1.
         yield from (found for found in search(client, {**query, "attributes": list(showing)}) if found["guid"] != "-1")
-
-
-def marked_with(
-    client: AtlasClient, type_name: str, attribute: str, tokens: Sequence[str], *, deleted_too: bool = False
-) -> list[Summary]:
-    """The entities on which an attribute of our group has one of these values. It goes through the search index."""
-    headers = search_any(client, type_name, f"{GROUP}.{attribute}", tokens, deleted_too=deleted_too)
-    guids = [header["guid"] for header in headers]
-    wanted = set(tokens)
-    found = (entity.summary for entity in by_guid(client, guids))
-    return [entity for entity in found if entity.group.get(attribute) in wanted and (deleted_too or entity.active)]
 
 
 def _entities(client: AtlasClient, reply: Json | None, depth: Depth) -> list[Stored]:

@@ -1,12 +1,15 @@
 """An entity as Atlas holds it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, NamedTuple
 
 from bridge.model import Link
 
 GROUP = "atlas_bridge"
+# The attributes that lead from a data set to processes, with their relationships.
+PROCESS_SIDES = {"inputToProcesses": "dataset_process_inputs", "outputFromProcesses": "process_dataset_outputs"}
 Json = dict[str, Any]
 
 
@@ -18,6 +21,15 @@ class Summary(NamedTuple):
     qualified_name: str
     active: bool
     group: Mapping[str, Any]  # Our business metadata.
+
+
+@dataclass(frozen=True)
+class ProcessEdge:
+    """Two are equal if they tie their entities to the same side of the same process."""
+
+    relationship: str
+    process: str  # Its guid.
+    guid: str = field(compare=False)
 
 
 class Carried(NamedTuple):
@@ -99,6 +111,13 @@ class Stored:
         """Those attached directly, not by propagation."""
         return {tag["typeName"]: tag for tag in self.all_classifications if tag.get("entityGuid") == self.guid}
 
+    def process_edges(self, but: Collection[str] = ()) -> set[ProcessEdge]:
+        """The live edges to processes, but for those of these types."""
+        ends = ((name, end) for side, name in PROCESS_SIDES.items() for end in self.related(side))
+        return {
+            ProcessEdge(name, end["guid"], end["relationshipGuid"]) for name, end in ends if end["typeName"] not in but
+        }
+
     def related(self, attribute: str, *, live: bool = True) -> list[Json]:
         """The far ends of a relationship. Atlas goes on listing deleted ones."""
         value = (self.raw.get("relationshipAttributes") or {}).get(attribute) or []
@@ -128,3 +147,15 @@ def is_live(end: Json) -> bool:
 def pointer(guid: str, link: Link | None = None) -> Json:
     """A reference by guid. Without its relationship type, Atlas files a partition key as a column and then drops it."""
     return {"guid": guid, "relationshipType": link.relationship} if link else {"guid": guid}
+
+
+_placeholders = count(1)
+
+
+def placeholder() -> str:
+    """A guid by which entities in one request refer to each other. Atlas matches it by qualified name, or creates."""
+    return f"-{next(_placeholders)}"
+
+
+def is_placeholder(guid: str) -> bool:
+    return guid.startswith("-")

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
-from bridge.atlas.claims import SHARED_ATTRIBUTES, reader_attributes
-from bridge.atlas.stored import GROUP, Json
+from bridge.atlas.stored import Json
 from bridge.model import Level, Link, Shape
 
-SERVICE_TYPE = "atlas_bridge"  # Marks a definition as ours.
+SERVICE_TYPE = "atlas_bridge"  # It marks a definition as ours.
 LONGEST_METADATA = 10_000_000
 
 
@@ -45,13 +45,6 @@ def metadata_group(name: str, attributes: Mapping[str, str]) -> Json:
     }
     definitions = (attribute(name, description=text, options=options) for name, text in attributes.items())
     return definition("BUSINESS_METADATA", name, definitions)
-
-
-def our_group(readers: Iterable[str]) -> Json:
-    attributes = dict(SHARED_ATTRIBUTES)
-    for reader in readers:
-        attributes.update(reader_attributes(reader))
-    return {**metadata_group(GROUP, attributes), "description": "Kept by atlas-bridge. Do not edit."}
 
 
 def relationship(link: Link, parent: Level, child: Level, *, owned: bool) -> Json:
@@ -110,3 +103,9 @@ def _column(level: Level) -> Json:
     attributes = {level.data_type: "string", **({level.position: "int"} if level.position else {}), **(level.own or {})}
     shown = ["name", level.data_type, "description", *filter(None, [level.position])]
     return entity(level.type, "DataSet", attributes, schemaAttributes=json.dumps(shown))
+
+
+class TypeChange(NamedTuple):
+    name: str
+    category: str
+    new: bool  # Otherwise it gains attributes.

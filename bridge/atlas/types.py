@@ -3,12 +3,11 @@
 import json
 import threading
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasError
 from bridge.atlas.stored import GROUP, Json
-from bridge.atlas.typedefs import SERVICE_TYPE
+from bridge.atlas.typedefs import SERVICE_TYPE, TypeChange
 
 _LISTS = {
     "ENTITY": "entityDefs",
@@ -17,12 +16,6 @@ _LISTS = {
     "BUSINESS_METADATA": "businessMetadataDefs",
 }
 RACES_TOLERATED = 3
-
-
-class TypeChange(NamedTuple):
-    name: str
-    category: str
-    new: bool  # Otherwise it gains attributes.
 
 
 class TypeRegistry:

@@ -7,7 +7,7 @@ import sys
 
 def main() -> None:
     from bridge.cli.app import app
-    from bridge.model.errors import BridgeError, ConfigError
+    from bridge.common.errors import BridgeError, ConfigError
 
     gc.set_threshold(50_000)  # Replies are large and hold no cycles, so frequent collections only cost time.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold letters that the terminal's encoding lacks.
@@ -15,7 +15,7 @@ def main() -> None:
     try:
         app(prog_name="atlas-bridge")
     except BridgeError as error:
-        from bridge.model.text import printable
+        from bridge.common.text import printable
 
         print(f"error: {printable(str(error), lines=True)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ConfigError) else 1)

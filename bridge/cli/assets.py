@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager, suppress
 from urllib.parse import quote_plus
 
 from bridge.atlas.connection import Atlas
-from bridge.atlas.reading import URL_BUDGET
+from bridge.atlas.limits import URL_BUDGET
 from bridge.config import Config
 from bridge.graph.model import Asset
 from bridge.graph.names import NotFound, by_qualified_name, in_scope

@@ -8,12 +8,12 @@ from typing import Any
 from bridge.atlas.connection import Atlas
 from bridge.atlas.types import TypeRegistry
 from bridge.cli.rendering import Line, Printer
+from bridge.common.errors import suggestion
+from bridge.common.text import counted
 from bridge.graph.checks import Finding
 from bridge.graph.model import Asset
 from bridge.model import ConfigError
-from bridge.model.errors import suggestion
 from bridge.model.scope import matches
-from bridge.model.text import counted
 
 MOST_LISTED = 50  # For each check.
 

@@ -16,7 +16,7 @@ def demo(context: typer.Context, home: HomeOption = None, port: PortOption = Non
       atlas-bridge demo
       atlas-bridge demo --port 21001 --home /tmp/atlas-demo
     """
-    from bridge.model.errors import needs_extra
+    from bridge.common.errors import needs_extra
 
     with needs_extra("demo"):
         from bridge.cli.tour import give_tour

@@ -12,7 +12,7 @@ from bridge.cli.options import ConfigOption, JsonOption
 
 if TYPE_CHECKING:
     from bridge.config.lenient import Document
-    from bridge.sync.diagnosis import Check
+    from bridge.doctor.checks import Check
 
 _COLOURS = {"ok": "", "warning": "yellow", "failed": "red", "skipped": "dim"}
 
@@ -39,8 +39,8 @@ def doctor(
 
     from bridge.cli.logs import log_to_stderr
     from bridge.config.lenient import Document, load_leniently
-    from bridge.sync.diagnosis import diagnose
-    from bridge.sync.report import plain
+    from bridge.context.report import plain
+    from bridge.doctor.diagnosis import diagnose
 
     log_to_stderr()
     os.environ.setdefault("AWS_MAX_ATTEMPTS", "2")  # A sync's patience would keep each failing probe for a minute.
@@ -57,8 +57,8 @@ def doctor(
 
 
 def _policy(document: "Document", role: str | None) -> object:
+    from bridge.common.errors import ConfigError, suggestion
     from bridge.config.policy import iam_policies
-    from bridge.model.errors import ConfigError, suggestion
 
     policies = iam_policies(document)
     roles = list(filter(None, policies))
@@ -76,7 +76,7 @@ def _policy(document: "Document", role: str | None) -> object:
 def _shown(found: Iterable["Check"]) -> list["Check"]:
     """Print each check as it comes. One cause that fails several in a row is told once."""
     from bridge.cli.rendering import Printer
-    from bridge.model.text import counted
+    from bridge.common.text import counted
 
     out = Printer(sys.stdout)
     checks: list[Check] = []

@@ -18,8 +18,8 @@ def neo4j(scopes: ScopesArgument = None, config: ConfigOption = None, json: Json
       atlas-bridge export neo4j
       atlas-bridge export neo4j lake/sales 'marts/*' --json
     """
+    from bridge.common.errors import needs_extra
     from bridge.config import load_config
-    from bridge.model.errors import needs_extra
 
     with needs_extra("neo4j"):
         from bridge.cli.export_neo4j import export, show_export

@@ -10,6 +10,7 @@ from typing import Any
 
 from bridge.cli.assets import connected, find_assets
 from bridge.cli.rendering import Printer, duration
+from bridge.common.text import counted
 from bridge.config import Config
 from bridge.graph.marts import with_partners
 from bridge.graph.names import NotFound
@@ -18,7 +19,6 @@ from bridge.graph.neo4j_shape import read_snapshot
 from bridge.graph.neo4j_store import connect
 from bridge.graph.reader import GraphReader
 from bridge.model import ConfigError
-from bridge.model.text import counted
 
 # The driver warns of every label and property that a new database has not seen yet.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())

@@ -11,8 +11,8 @@ from bridge.cli.options import ConfigOption, JsonOption
 if TYPE_CHECKING:
     from bridge.cli.rendering import Line
     from bridge.config import Config
+    from bridge.forget.forgetting import Forgetting
     from bridge.model import Scope
-    from bridge.sync.forget import Forgetting
 
 _PLURALS = {"table": "tables", "database": "databases", "server": "servers", "process": "processes", "path": "paths"}
 _PLURALS |= {"twin": "twins"}
@@ -44,8 +44,8 @@ def forget(
     from bridge.cli.logs import log_to_stderr
     from bridge.cli.rendering import Printer, problem_lines
     from bridge.cli.watching import stop_signal
+    from bridge.forget.forgetting import Forgetting
     from bridge.model import Scope
-    from bridge.sync.forget import Forgetting
 
     log_to_stderr()
     chosen = Scope.parse(scope)
@@ -133,7 +133,7 @@ def _totals(counts: Mapping[str, int], deleted: str, released: str) -> str:
 def _print_json(forgetting: "Forgetting", returning: list["Scope"], carried_out: bool) -> None:
     import json
 
-    from bridge.sync.report import plain
+    from bridge.context.report import plain
 
     entities = [
         {

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from bridge.cli.assets import connected, find_assets
 from bridge.cli.rendering import Line, Printer, change_lines
+from bridge.common.errors import suggestion
 from bridge.config import Config
+from bridge.context.report import EXIT_DONE, EXIT_FAILED, Change, Detail, plain
 from bridge.graph.history import History, NoAuditLog, Revision, Subject, deleted_tables, read_histories
 from bridge.graph.names import NotFound
 from bridge.graph.reader import GraphReader
 from bridge.model import Scope
-from bridge.model.errors import suggestion
 from bridge.model.scope import is_glob, matches
-from bridge.sync.report import EXIT_DONE, EXIT_FAILED, Change, Detail, plain
 
 
 class Period(NamedTuple):

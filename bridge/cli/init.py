@@ -107,7 +107,7 @@ def _known_type(name: str) -> str:
 
 
 def _one_of(choices: Collection[str], noun: str, answer: str) -> str:
-    from bridge.model.errors import ConfigError, suggestion
+    from bridge.common.errors import ConfigError, suggestion
 
     if answer not in choices:
         raise ConfigError(f"{answer!r} is no {noun}.{suggestion(answer, choices)}")
@@ -188,10 +188,10 @@ def _aws_login(given: dict[str, "Value"]) -> dict[str, "Value"]:
 def _write(path: Path, text: str, force: bool, location: str | None) -> None:
     from shlex import quote
 
+    from bridge.common.yaml_file import parse_yaml
     from bridge.config.json_schema import SCHEMA_FILE, schema_text
     from bridge.config.lenient import Document, load_leniently
     from bridge.model import BridgeError
-    from bridge.model.yaml_file import parse_yaml
 
     document = Document(parse_yaml(text.encode(errors="replace"), str(path)), f"{path} was not written", path.parent)
     load_leniently(document, fetch_secrets=False)

@@ -5,9 +5,9 @@ import logging
 import os
 from datetime import UTC, datetime
 
+from bridge.common.secrets import redact
+from bridge.common.text import printable
 from bridge.model import ConfigError
-from bridge.model.secrets import redact
-from bridge.model.text import printable
 
 LEVEL_VARIABLE = "ATLAS_BRIDGE_LOG_LEVEL"
 FORMAT_VARIABLE = "ATLAS_BRIDGE_LOG_FORMAT"

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, TextIO
 
-from bridge.model.text import counted, printable, shortened
-from bridge.sync.report import Change, Detail, Problem, Report
+from bridge.common.text import counted, printable, shortened
+from bridge.context.report import Change, Detail, Problem, Report
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -53,7 +53,7 @@ def up(
     """
     from json import dumps
 
-    from bridge.model.errors import needs_extra
+    from bridge.common.errors import needs_extra
 
     with needs_extra("sandbox"):
         sandbox = started(home, port, kafka)
@@ -75,7 +75,7 @@ def down(home: HomeOption = None, config: ConfigOption = None) -> None:
     Example:
       atlas-bridge sandbox down
     """
-    from bridge.model.errors import needs_extra
+    from bridge.common.errors import needs_extra
 
     with needs_extra("sandbox"):
         from bridge.sandbox import atlas

@@ -13,8 +13,8 @@ from dataclasses import replace
 from bridge.cli.logs import log_to_stderr, logs_are_json
 from bridge.cli.progress import showing_progress
 from bridge.cli.rendering import Printer, change_lines, problem_lines, summary_lines
+from bridge.context.report import Change, plain
 from bridge.sync import Options, Report
-from bridge.sync.report import Change, plain
 
 
 def watched(run: Callable[[Options], Report], options: Options, *, as_json: bool = False, diff: bool = False) -> Report:

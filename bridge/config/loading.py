@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from bridge.common.yaml_file import MAX_BYTES, load_yaml, parse_yaml
 from bridge.config.aws import own_call, region_in
 from bridge.config.overlaps import refuse_overlaps
 from bridge.config.references import References
 from bridge.config.schema import Config, DisabledSource
 from bridge.model import ConfigError
 from bridge.model.settings import explain
-from bridge.model.yaml_file import MAX_BYTES, load_yaml, parse_yaml
 from bridge.sources.shared.aws import AwsError, translated
 
 ENVIRONMENT_VARIABLE = "ATLAS_BRIDGE_CONFIG"

@@ -6,10 +6,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from bridge.common.errors import suggestion
+from bridge.common.secrets import remember
 from bridge.config.aws import own_call, region_in
 from bridge.model import ConfigError
-from bridge.model.errors import suggestion
-from bridge.model.secrets import remember
 from bridge.sources.shared.aws import AwsError
 
 _REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")

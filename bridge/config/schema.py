@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, PrivateAttr, SerializeAsAny
 
 from bridge.atlas.settings import AtlasSettings
+from bridge.common.errors import suggestion
 from bridge.config.events import EventSettings
 from bridge.config.lineage import LineageSettings
 from bridge.config.neo4j import Neo4jSettings
 from bridge.config.notifications import NotificationSettings
 from bridge.config.tags import TagSettings
 from bridge.model import ConfigError
-from bridge.model.errors import suggestion
 from bridge.model.scope import matches
 from bridge.model.settings import Duration, Namespace, Settings, written_as
 from bridge.ranger.settings import RangerSettings

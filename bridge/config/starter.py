@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from bridge.common.secrets import is_secret_name, redact_patterns, without_login
 from bridge.config.json_schema import SCHEMA_FILE
 from bridge.model import ConfigError
-from bridge.model.secrets import is_secret_name, redact_patterns, without_login
 from bridge.sources import settings_class
 
 Value = str | list[str]

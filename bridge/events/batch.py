@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from bridge.atlas.connection import Atlas
 from bridge.config import Config
+from bridge.context.report import Problem
 from bridge.events.last_data import Arrivals
 from bridge.events.outcomes import EVENTS, Outcome, Verdict
 from bridge.events.routing import Work
 from bridge.events.scopes import Troubles, is_broad, merged
 from bridge.model import Flow
 from bridge.sync import Options, Report, run
-from bridge.sync.report import Problem
 
 
 def apply(config: Config, atlas: Atlas, works: Sequence[Work], options: Options) -> tuple[Report, list[Outcome]]:

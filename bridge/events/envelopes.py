@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from bridge.model import Unreadable
-from bridge.model.json_file import not_json
 from bridge.sources.openlineage import is_openlineage
+from bridge.sources.shared.json_file import not_json
 
 MOST_LAYERS = 20  # Each list, object and string counts: S3's records through SNS and SQS to Lambda have 9.
 

@@ -14,7 +14,7 @@ from bridge.events.envelopes import Event, unwrap
 from bridge.events.outcomes import EVENTS
 from bridge.events.routing import Router
 from bridge.model import ConfigError, Unreadable
-from bridge.model.json_file import MAX_FILE_BYTES, TOO_LARGE, records_in
+from bridge.sources.shared.json_file import MAX_FILE_BYTES, TOO_LARGE, records_in
 from bridge.sync import Options, Report
 
 STANDARD_INPUT = "-"

@@ -1,24 +1,23 @@
 """Keeps, on each table, the time at which an object last arrived under its location."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from bridge.atlas import claims, writing
+from bridge.atlas.batches import read_apart
 from bridge.atlas.connection import Atlas
-from bridge.atlas.errors import AtlasUnavailable
-from bridge.atlas.process_records import Home
 from bridge.atlas.reading import by_name
 from bridge.atlas.stored import Stored
 from bridge.config import Config
+from bridge.context.report import Stopped
 from bridge.events.outcomes import EVENTS, Outcome, Verdict
 from bridge.events.routing import Work
+from bridge.lineage.locations import tables_at
 from bridge.model import Reference, Scope
-from bridge.model.errors import describe
+from bridge.state.flows import Home
+from bridge.state.group import timestamp
+from bridge.state.store import write_group
 from bridge.sync import Options, Report
-from bridge.sync.lineage.locations import tables_at
-from bridge.sync.report import Problem
 
 RESOLUTION = timedelta(minutes=1)  # A steady stream of objects costs its table one write in this time.
 
@@ -27,29 +26,41 @@ class Arrivals:
     """Writes the times that one batch brings, each table once. What goes wrong is added to `report`."""
 
     def __init__(self, config: Config, atlas: Atlas, report: Report, options: Options) -> None:
-        self._config, self._atlas, self._report, self._options = config, atlas, report, options
+        self._config, self._atlas, self._options = config, atlas, options
+        self._whole = report
+        self._report = Report(error=report.error)  # Only its own troubles decide what becomes of an arrival.
         self._homes: dict[Reference, list[Home]] = {}
-        self._troubles: dict[Home | None, Outcome] = {}  # None stands for all tables.
 
     def record(self, works: Sequence[Work]) -> None:
-        locations = list({location for work in works for location in work.arrivals})
-        if not locations or not self._may_go_on(None):
-            return
-        with self._costing(None):
-            self._homes = self._covered_tables(locations)
-            for work in works:
-                unused = (count for place, count in work.unclaimed.items() if not self._homes.get(place))
-                work.counts["events_dropped"] += sum(unused)
-            times = self._latest(works)
-            guids = self._outdated(times)
-            # Atlas takes business metadata for one entity at a time.
-            with ThreadPoolExecutor(self._config.atlas.max_writers, "atlas-writer") as pool:
-                written = pool.map(lambda home: self._write(home, guids[home], times[home]), guids)
-                self._report.counts.update("tables_with_new_data" for is_written in written if is_written)
+        if locations := list({location for work in works for location in work.arrivals}):
+            with self._report.failing_only(EVENTS):
+                self._checkpoint()
+                self._record(works, locations)
+        self._whole.error = self._report.error
+        self._whole.failures += self._report.failures
+        self._whole.unfinished += self._report.unfinished
+        self._causes, self._unfinished = dict(self._report.failures), set(self._report.unfinished)
 
     def trouble(self, work: Work) -> Outcome | None:
-        homes = (home for location in work.arrivals for home in (None, *self._homes.get(location, ())))
-        return next(filter(None, map(self._troubles.get, homes)), None)
+        for location in work.arrivals:
+            for scope in (EVENTS, *map(_scope_of, self._homes.get(location, ()))):
+                if scope in self._unfinished:
+                    return Outcome(Verdict.WAITING, str(self._report.error or "time ran out"))
+                if scope in self._causes:
+                    return Outcome(Verdict.FAILED, self._causes[scope])
+        return None
+
+    def _record(self, works: Sequence[Work], locations: list[Reference]) -> None:
+        self._homes = self._covered_tables(locations)
+        for work in works:
+            unused = (count for place, count in work.unclaimed.items() if not self._homes.get(place))
+            work.counts["events_dropped"] += sum(unused)
+        times = self._latest(works)
+        guids = self._outdated(times)
+        # Atlas takes business metadata for one entity at a time.
+        with ThreadPoolExecutor(self._config.atlas.max_writers, "atlas-writer") as pool:
+            written = pool.map(lambda home: self._write(home, guids[home], times[home]), guids)
+            self._whole.counts.update("tables_with_new_data" for is_written in written if is_written)
 
     def _covered_tables(self, locations: list[Reference]) -> dict[Reference, list[Home]]:
         """The tables that hold each location, as far as this config covers them."""
@@ -80,41 +91,24 @@ class Arrivals:
                     guids[home] = table.guid
 
         for type_name in {home.type for home in times}:
-            writing.read_apart([home for home in times if home.type == type_name], read, self._fail)
+            homes = [home for home in times if home.type == type_name]
+            read_apart(homes, read, lambda home, error: self._report.fail(_scope_of(home), error))
         return guids
 
     def _write(self, home: Home, guid: str, time: datetime) -> bool:
-        with self._costing(home):
-            if self._may_go_on(home):
-                writing.set_group(self._atlas.client, guid, {"last_data": claims.timestamp(time.timestamp())})
-        return home not in self._troubles
+        with self._report.failing_only(_scope_of(home)):
+            self._checkpoint()
+            write_group(self._atlas.client, guid, {"last_data": timestamp(time.timestamp())})
+            return True
+        return False
 
-    def _may_go_on(self, home: Home | None) -> bool:
+    def _checkpoint(self) -> None:
         if self._report.error or self._options.should_stop():
-            self._postpone(home)
-        return home not in self._troubles
-
-    @contextmanager
-    def _costing(self, home: Home | None) -> Iterator[None]:
-        try:
-            yield
-        except AtlasUnavailable as error:
-            self._report.error = error
-            self._postpone(home)
-        except Exception as error:
-            self._fail(home, error)
-
-    def _postpone(self, home: Home | None) -> None:
-        self._report.unfinished.append(_scope_of(home))
-        self._troubles[home] = Outcome(Verdict.WAITING, str(self._report.error or "time ran out"))
-
-    def _fail(self, home: Home | None, error: Exception) -> None:
-        self._report.failures.append(Problem(_scope_of(home), describe(error)))
-        self._troubles[home] = Outcome(Verdict.FAILED, describe(error))
+            raise Stopped
 
 
-def _scope_of(home: Home | None) -> Scope:
-    return Scope(home.source, home.database, home.table, exact=True) if home else EVENTS
+def _scope_of(home: Home) -> Scope:
+    return Scope(home.source, home.database, home.table, exact=True)
 
 
 def _is_outdated(table: Stored, time: datetime) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+from bridge.common.errors import needs_extra
 from bridge.config import Config
 from bridge.events.endpoint import tokens
 from bridge.events.outcomes import Verdict
@@ -14,7 +15,6 @@ from bridge.events.queues import Message, Queue, hide, settle
 from bridge.events.session import Limits, Result, Session
 from bridge.events.sqs import SqsQueue
 from bridge.model import ConfigError, SourceError
-from bridge.model.errors import needs_extra
 
 log = logging.getLogger("bridge.events")
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from bridge.common.batching import batched
 from bridge.model import Scope
-from bridge.model.batching import batched
 
 FOLLOW_UP = "atlasBridgeScopes"  # The key of a message that we send to ourselves.
 SCOPES_PER_MESSAGE = 200

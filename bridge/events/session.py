@@ -10,6 +10,7 @@ from typing import NamedTuple
 from bridge.atlas.connection import Atlas
 from bridge.atlas.errors import AtlasLoginError
 from bridge.config import Config
+from bridge.context.report import Problem, Stopped
 from bridge.events import batch
 from bridge.events.envelopes import unwrap
 from bridge.events.outcomes import Outcome, Verdict
@@ -17,8 +18,6 @@ from bridge.events.routing import Router, Work
 from bridge.events.scopes import is_broad
 from bridge.model import BridgeError, ConfigError, Scope
 from bridge.sync import Options, Report
-from bridge.sync.context import Stopped
-from bridge.sync.report import Problem
 
 log = logging.getLogger("bridge.events")
 

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
+from bridge.common.batching import batched
 from bridge.config.aws import region_in
 from bridge.config.events import queue_region
 from bridge.events.queues import CAUSE, Message
 from bridge.model import SourceError
-from bridge.model.batching import batched
 from bridge.sources.base import Context, Source
 from bridge.sources.shared.aws import Aws, AwsSettings
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from bridge.atlas.process_records import Record, Records, end_key
 from bridge.atlas.reading import by_guid
 from bridge.graph.model import Graph, Process, Way
 from bridge.graph.reader import GraphReader
 from bridge.model import Reference
+from bridge.state.flow_store import FlowStore
+from bridge.state.flows import FlowRecord, end_key
 
 # These copied their input once, and no longer need it. The last is the Hive hook's name for CTAS.
 _ONE_OFF = {"CTAS", "CLONE", "COPY", "SNAPSHOT", "RENAME", "LOAD", "IMPORT", "CREATETABLE_AS_SELECT"}
@@ -22,7 +23,7 @@ class DeadLink(NamedTuple):
 
 def dead_links(reader: GraphReader, graph: Graph, tables: Collection[str]) -> Iterator[DeadLink]:
     """`graph` holds the tables and their neighbours."""
-    held = Records(reader.client, reader.types)
+    held = FlowStore(reader.client, reader.types)
     names = {name: guid for guid in tables for name in held.names_for(graph[guid].type, graph[guid].qualified_name)}
     records = {names[name]: record for name, record in held.named(names).items()}
     outside = {guid for record in records.values() for guid in record.ends.values() if guid not in graph.assets}
@@ -37,9 +38,11 @@ def dead_links(reader: GraphReader, graph: Graph, tables: Collection[str]) -> It
                 yield from _to_deleted_inputs(guid, process, graph)
 
 
-def _in_definition(guid: str, record: Record, live: Collection[str]) -> Iterator[DeadLink]:
+def _in_definition(guid: str, record: FlowRecord, live: Collection[str]) -> Iterator[DeadLink]:
     """A sync redraws a process without its deleted input, so only the record still names that."""
-    if not record.stamp:  # It has not been resolved yet.
+    if record.unreadable:
+        yield DeadLink(guid, f"has lineage that cannot be checked: {record.unreadable}", record.name)
+    if not record.ends_digest:  # It has not been resolved yet.
         return
     for flow in (flow for flow in record.all_flows if flow.operation not in _ONE_OFF):
         for verb, references in (("reads", flow.inputs), ("writes to", flow.outputs)):

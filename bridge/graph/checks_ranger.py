@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 from bridge.atlas.reading import by_guid, by_name
 from bridge.atlas.stored import Stored
+from bridge.common.text import counted
 from bridge.graph.model import Asset
 from bridge.graph.names import Catalog
 from bridge.graph.reader import GraphReader
 from bridge.model import Scope
 from bridge.model.scope import matches
-from bridge.model.text import counted
 from bridge.model.trino import TrinoCatalog
 from bridge.ranger.client import RangerClient
 from bridge.ranger.comparison import compare, unclaimed, why_unusable

@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any
 
+from bridge.common.text import printable
 from bridge.graph.lineage import Lineage
 from bridge.graph.model import Asset, Edge, Graph
-from bridge.model.text import printable
 
 CSV_HEADER = (
     *("direction", "distance"),

@@ -6,7 +6,6 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple, Protocol
 
-from bridge.atlas import claims
 from bridge.atlas.reading import Depth, by_guid, by_name, search
 from bridge.atlas.stored import Json, Stored
 from bridge.graph.model import Asset
@@ -14,6 +13,8 @@ from bridge.graph.reader import GraphReader
 from bridge.model import BridgeError, ConfigError, Level, Naming, Scope, Shape
 from bridge.model.scope import is_glob, matches
 from bridge.model.spelling import respelled
+from bridge.state.group import readers_in
+from bridge.state.ownership import Ownership
 
 MOST_SUGGESTED = 3
 MOST_WORDS = 6
@@ -139,7 +140,7 @@ class _Listing:
         return {
             entity.guid: name
             for entity in named
-            for name in (str(entity.attributes.get("name")), *(claim.database for claim in _claims(entity)))
+            for name in (str(entity.attributes.get("name")), *(ownership.database for ownership in _ownerships(entity)))
             if name and self._naming.qualified_name(name) == respelled(entity.type, entity.qualified_name)
         }
 
@@ -168,16 +169,16 @@ class _Listing:
         if self._shape.file:
             bucket = f"{self._naming.stem(database)}/"
             table = entity.qualified_name.removeprefix(bucket).removesuffix(self._naming.suffix)
-        claimed = (claim.table for claim in _claims(entity) if claim.table)
-        name = next(claimed, table or str(entity.attributes.get("name")))
+        recorded = (ownership.table for ownership in _ownerships(entity) if ownership.table)
+        name = next(recorded, table or str(entity.attributes.get("name")))
         return _Found(Scope(self._catalog.name, database, name, exact=True), entity.guid, entity.type)
 
 
-def _claims(entity: Stored | Asset) -> Iterator[claims.Claim]:
+def _ownerships(entity: Stored | Asset) -> Iterator[Ownership]:
     """They hold a name as its source has it, which an entity's own name need not be."""
-    for reader in claims.readers_in(entity.group):
+    for reader in readers_in(entity.group):
         with suppress(BridgeError):
-            yield claims.Claim.decode(entity.group[reader])
+            yield Ownership.decode(entity.group[reader])
 
 
 def _qualified_name(header: Json) -> str:

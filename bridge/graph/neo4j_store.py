@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple
 from neo4j import Driver, GraphDatabase
 from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavailable
 
+from bridge.common.batching import batched
 from bridge.graph.neo4j_shape import Pair, Properties
 from bridge.model import BridgeError
-from bridge.model.batching import batched
 
 ROWS_PER_STATEMENT = 2500
 NODE_WRITERS = 3  # Edges are written by one, since those that share a node would deadlock.

@@ -12,13 +12,13 @@ from itertools import count, product
 
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.process_types import COLUMN_PROCESS
 from bridge.atlas.reading import Depth, by_guid
 from bridge.atlas.stored import Stored
 from bridge.atlas.types import TypeRegistry
+from bridge.common.batching import batched
 from bridge.graph import entities
 from bridge.graph.model import Asset, Edge, Graph, Process, Way, spread
-from bridge.model.batching import batched
+from bridge.state.types import COLUMN_PROCESS
 
 Typed = Mapping[str, str]  # Type names by guid.
 

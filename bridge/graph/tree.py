@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from bridge.common.text import printable
 from bridge.graph.lineage import Lineage
 from bridge.graph.model import Asset, Way
-from bridge.model.text import printable
 
 MOST_INDENTS = 24  # Deeper lines show their distance as a number.
 _INDENT = 3

@@ -1,6 +1,6 @@
 """The frozen records that sources produce and everything else consumes."""
 
-from bridge.model.errors import BridgeError, ConfigError, SourceError
+from bridge.common.errors import BridgeError, ConfigError, SourceError
 from bridge.model.flows import ColumnEdge, Cursor, Field, Flow, Query, Reference
 from bridge.model.naming import HiveNaming, Naming, PathNaming
 from bridge.model.records import (

@@ -45,7 +45,7 @@ class Naming:
         return key
 
     def key(self, qualified_name: str) -> str:
-        """The form of a name that claims and hashes hold. It is the same however the name is spelled."""
+        """The form of a name that ownership records and hashes hold. It is the same however the name is spelled."""
         return qualified_name
 
     def qualified_name(self, database: str | None, table: str | None = None, column: Sequence[str] = ()) -> str:

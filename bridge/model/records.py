@@ -2,7 +2,8 @@
 
 `attributes` are Atlas attributes by name; times among them are epoch milliseconds. Leave out, or set to None, what
 the source has no value for: an attribute is cleared in Atlas only if this same source once set it. Leave out values
-that churn without meaning too, since every value is part of the fingerprint.
+that churn without meaning too, since every value is part of the fingerprint. An attribute that the Atlas type
+lacks is left out, since the stock types differ between versions.
 """
 
 from collections.abc import Mapping

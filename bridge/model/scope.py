@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from bridge.model.errors import ConfigError
+from bridge.common.errors import ConfigError
 
 MAX_SCOPE_LENGTH = 4096
 

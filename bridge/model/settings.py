@@ -16,8 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from bridge.model.errors import SourceError, suggestion
-from bridge.model.secrets import remember
+from bridge.common.errors import SourceError, suggestion
+from bridge.common.secrets import remember
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _PLAIN_MESSAGES = {

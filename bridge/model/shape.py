@@ -25,6 +25,8 @@ class Level:
     data_type: str = "type"  # Columns only.
     position: str | None = "position"  # Columns only; None where the order means nothing.
     part_name: str = "{stem}#{type}.{name}{suffix}"  # Parts only: the pattern of the qualified name.
+    # Tables only: attributes that are created with the qualified name, since Atlas takes them for unique keys.
+    unique_keys: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +44,31 @@ class Shape:
     # Object storage: a table is a key, and one ending in "/" is a `table` entity while any other is a `file`.
     file: Level | None = None
 
+    def __post_init__(self) -> None:
+        if unlinked := [level.type for level in self.members if level.link is None]:
+            raise ValueError(f"{unlinked[0]} needs a Link to its table, or a sync could not find its entities again")
+
     @property
     def members(self) -> tuple[Level, ...]:
         """The levels that belong to a table."""
         return tuple(level for level in (self.column, self.partition_key, *self.parts) if level)
 
     @property
+    def levels(self) -> tuple[Level, ...]:
+        return tuple(level for level in (self.root, self.database, self.table, self.file, *self.members) if level)
+
+    @property
     def member_links(self) -> list[Link]:
         return [level.link for level in self.members if level.link]
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether tables hang below folders, as `Source.folder` names them, and not directly below their database."""
+        return self.file is not None
+
+    def label(self, name: str) -> str:
+        """The `name` attribute of a table's entity."""
+        return name.rstrip("/").rpartition("/")[2] if self.is_nested else name
 
     def table_level(self, name: str) -> Level:
         return self.file if self.file and not name.endswith("/") else self.table
@@ -72,6 +91,6 @@ HIVE = Shape(
 _S3_CONTAINMENT = Link("aws_s3_v2_container_contained", "container", "contained")
 S3 = Shape(
     database=Level("aws_s3_v2_bucket"),
-    table=Level("aws_s3_v2_directory", _S3_CONTAINMENT),
-    file=Level("aws_s3_v2_object", _S3_CONTAINMENT),
+    table=Level("aws_s3_v2_directory", _S3_CONTAINMENT, unique_keys=("objectPrefix",)),
+    file=Level("aws_s3_v2_object", _S3_CONTAINMENT, unique_keys=("objectPrefix",)),
 )

@@ -15,7 +15,7 @@ import requests
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
-from bridge.model.errors import BridgeError, root_cause
+from bridge.common.errors import BridgeError, root_cause
 from bridge.ranger.records import Holdings, Service, Tag, Tagged
 from bridge.ranger.resources import LEVELS
 from bridge.ranger.settings import RangerSettings

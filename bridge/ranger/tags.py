@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from bridge.model.text import shortened
+from bridge.common.text import shortened
 from bridge.ranger.records import Tag
 
 LONGEST_VALUE = 60

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bridge.model.yaml_file import load_yaml
+from bridge.common.yaml_file import load_yaml
 from bridge.sandbox.aws import MockAws
 from bridge.sandbox.aws_calls import Json
 

@@ -72,12 +72,15 @@ class SourceSettings(Settings):
 class Source:
     """A catalog of databases and tables, a supplier of lineage, or both.
 
+    A catalog sets `shape` and `naming`, and implements `databases`, `database`, `tables` and `tables_named`. A supplier
+    of lineage implements `flows`. All else is optional.
+
     One instance serves one run, so it may cache. Several databases are read at once, each in a thread. Any method may
     raise SourceError, which costs what was asked for; yield Unreadable to cost one item only.
     """
 
     shape: Shape | None = None  # None for a source of lineage alone.
-    naming: Naming
+    naming: Naming  # Set it in `__init__`, usually to Naming(NAMESPACE) with a namespace from its settings.
     parallel_databases: ClassVar[int] = 8
     runs_last: ClassVar[bool] = False  # It sees less than another reader of its catalog, which should go first.
     lists_all_flows: bool = False  # `flows` yields every flow each time, so one that it leaves out is gone.
@@ -89,8 +92,13 @@ class Source:
 
     @property
     def reader(self) -> str:
-        """Under which name this source's fingerprint and tags are kept, apart from other readers of its catalog."""
+        """The name under which its records are kept. Each reader adds attributes to the `atlas_bridge` group."""
         return self.settings.type
+
+    @property
+    def own_shape(self) -> Shape | None:
+        """Its shape if it writes those entities itself, and does not only annotate another source's."""
+        return self.shape if self.shape and not self.shape.annotates else None
 
     def identity(self) -> str:
         """Which catalog this is, whatever the config calls it. It is stored in Atlas: keep it stable and public."""
@@ -120,6 +128,11 @@ class Source:
         """One fresh answer for each name, never from a cache. Denied is Unreadable, not Gone."""
         raise NotImplementedError
 
+    def folder(self, database: str, table: str) -> Reference | None:
+        """For a nested shape, the storage folder of a table. Both `a/b/` and `a/b/c.csv` give the folder `a/b/`."""
+        is_nested = self.shape and self.shape.is_nested
+        return Reference.from_uri(self.naming.stem(database, table.rpartition("/")[0])) if is_nested else None
+
     def hidden_columns(self, database: str, table: str, names: Collection[str]) -> Collection[str]:
         """Of these columns, which the table no longer shows, those that a grant may hide. Asked only before a drop."""
         return ()
@@ -139,6 +152,14 @@ class Source:
     def flows(self, history: History) -> Iterable[Flow | Query | Cursor | Unreadable]:
         """Lineage that belongs to no table's definition: jobs, crawlers and query history."""
         return ()
+
+    def join_run(self, parts: Sequence[Flow]) -> list[Flow]:
+        """For a job's run that is told in pieces, each with `Flow.run`: its flows, or none until it is complete."""
+        raise NotImplementedError
+
+    def parts_to_keep(self, parts: Sequence[Flow], stored_form: Callable[[Flow], Flow]) -> list[Flow] | None:
+        """What to store of one run's pieces for the events that are still to come. None leaves it as it is stored."""
+        raise NotImplementedError
 
     def owns(self, reference: Reference) -> bool:
         """Whether the reference points into this catalog. `aliases` are matched by the caller."""

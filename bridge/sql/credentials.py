@@ -1,12 +1,12 @@
 """Finds the strings of view text and engine DDL that hold credentials, and leaves the rest as written.
 
-What a credential looks like is for `bridge.model.secrets` to say. This module adds where SQL puts them.
+What a credential looks like is for `bridge.common.secrets` to say. This module adds where SQL puts them.
 """
 
 import re
 from collections.abc import Iterator
 
-from bridge.model.secrets import BEFORE_PASSWORD, SECRET_NAME, redact_code, redact_patterns, redact_value
+from bridge.common.secrets import BEFORE_PASSWORD, SECRET_NAME, redact_code, redact_patterns, redact_value
 from bridge.sql.lexing import ESCAPE_CLAUSE
 
 HIDDEN = "[HIDDEN]"  # ClickHouse's own marker

@@ -1,112 +1,91 @@
-"""What happens once a source says that a table or database does not exist: it is marked, and later deleted."""
+"""The way through for what a source says is gone: read Atlas, plan, guard, apply, report."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Literal
 
-from bridge.atlas import claims, writing
+from bridge.atlas import writing
+from bridge.atlas.batches import TABLES_PER_DELETE, halving, read_apart
 from bridge.atlas.reading import Depth
 from bridge.atlas.stored import Stored
+from bridge.common.batching import batched
+from bridge.context.report import Change
+from bridge.context.run import Run
 from bridge.model import Scope
-from bridge.model.batching import batched
-from bridge.sync.guard import DELETE, Loss
+from bridge.state.group import check_catalog, missing_since, timestamp
+from bridge.state.store import write_group
 from bridge.sync.impact import assess_impact
-from bridge.sync.lineage import Lineage
-from bridge.sync.outcome import Pending
-from bridge.sync.reconcile import Reconciler
-from bridge.sync.report import Change
-
-WHOLE_ENTITY = ("", DELETE)
+from bridge.sync.parts import SourceParts
+from bridge.sync.passes import Leftovers, Pass, Waiting
+from bridge.sync.planning.deletes import plan_deletes
+from bridge.sync.planning.losses import WHOLE_ENTITY, Loss
 
 
-class Deletes:
-    def __init__(self, reconciler: Reconciler, lineage: Lineage) -> None:
-        self._reconciler = reconciler
-        self._run = reconciler.run
-        self._shape = reconciler.shape
-        self._lineage = lineage
+def sync_gone(
+    parts: SourceParts, this_pass: Pass, left: Leftovers, database: str, tables: Collection[str | None]
+) -> None:
+    """None among the tables stands for the database itself."""
+    run, gone = parts.run, _ours(parts, database, tables)
+    left.has_matched |= bool(gone)
+    allowed = {scope for scope in gone if WHOLE_ENTITY in this_pass.allowed.get(scope, ())}
+    if this_pass.is_first:
+        leaving = [item.change.guid or "" for item in left.waiting.copy().values() if item.change.action == "delete"]
+        to_flag, due = plan_deletes(gone, parts.policy(), leaving)
+        changes = {scope: _change("delete", scope, entity) for scope, entity in due.items()}
+        assess_impact(run, [*(_change("missing", *item) for item in to_flag.items()), *changes.values()])
+        run.count("still_missing", len(gone) - len(to_flag) - len(due))
+        left.waiting |= {scope: Waiting(change, [Loss(scope)]) for scope, change in changes.items()}
+    else:
+        to_flag = plan_deletes(gone, parts.policy(), ()).to_flag
+        _delete(parts, plan_deletes({scope: gone[scope] for scope in gone if scope in allowed}, parts.policy(), ()).due)
+    list(run.writers.map(partial(_flag, run), to_flag, to_flag.values()))
 
-    def gone(self, database: str, tables: Collection[str | None]) -> int:
-        """None among the tables stands for the database itself. Returns how many of them are ours in Atlas."""
-        if self._shape.annotates:
-            return 0
-        found = self._ours(database, tables)
-        grace, now = self._run.config.deletes.after.total_seconds(), time.time()
-        since = {scope: claims.missing_since(entity.group) for scope, entity in found.items()}
-        due = self._childless({scope: found[scope] for scope in found if now - (since[scope] or now) >= grace})
-        unmarked = {scope: entity for scope, entity in found.items() if grace and not since[scope]}
-        if self._reconciler.first_pass:
-            changes = [_change("missing", scope, entity) for scope, entity in unmarked.items()]
-            changes += [_change("delete", scope, entity) for scope, entity in due.items()]
-            if breaking := [change for change in changes if change.breaks]:
-                assess_impact(self._run, breaking)
-            self._run.count("still_missing", len(found) - len(unmarked) - len(due))
-        list(self._run.writers.map(self._mark, unmarked.keys(), unmarked.values()))
-        permitted = {scope: due[scope] for scope in due if WHOLE_ENTITY in self._reconciler.permits.get(scope, ())}
-        self._delete(permitted)
-        for scope in due.keys() - permitted.keys() if self._reconciler.first_pass else ():
-            self._reconciler.pending[scope] = Pending(scope, [Loss(scope)], _change("delete", scope, due[scope]))
-        return len(found)
 
-    def _ours(self, database: str, tables: Collection[str | None]) -> dict[Scope, Stored]:
-        reconciler, shape = self._reconciler, self._shape
-        names = {table: reconciler.source.naming.qualified_name(database, table) for table in tables}
-        depth = Depth.LINKS if shape.file or None in tables else Depth.BARE
-        held: dict[str, Stored] = {}
+def _ours(parts: SourceParts, database: str, tables: Collection[str | None]) -> dict[Scope, Stored]:
+    run, shape = parts.run, parts.shape
+    names = {table: parts.source.naming.qualified_name(database, table) for table in tables}
+    depth = Depth.LINKS if shape.is_nested or None in tables else Depth.BARE
+    held: dict[str, Stored] = {}
 
-        def read(some: Sequence[str | None]) -> None:
-            typed = (((shape.database if t is None else shape.table_level(t)).type, names[t]) for t in some)
-            held.update(reconciler.lookup.named(typed, depth))
+    def read(some: Sequence[str | None]) -> None:
+        typed = (((shape.database if t is None else shape.table_level(t)).type, names[t]) for t in some)
+        held.update(parts.lookup.named(typed, depth))
 
-        writing.read_apart(
-            list(names), read, lambda t, error: self._run.fail(reconciler.scope(database, t), str(error))
-        )
-        ours = {}
-        for table, name in names.items():
-            scope = reconciler.scope(database, table)
-            if name in held and held[name].group.get("catalog"):
-                with self._run.costing(scope):
-                    claims.check_ownership(held[name].group, reconciler.identity)
-                    claims.missing_since(held[name].group)  # Refuses one that cannot be read.
-                    ours[scope] = held[name]
-        return ours
+    read_apart(list(names), read, lambda table, error: run.fail(parts.scope(database, table), error))
+    ours = {}
+    for table, name in names.items():
+        if name in held and held[name].group.get("catalog"):
+            with run.failing_only(scope := parts.scope(database, table)):
+                check_catalog(held[name].group, parts.identity)
+                missing_since(held[name].group)  # This refuses a time that cannot be read.
+                ours[scope] = held[name]
+    return ours
 
-    def _childless(self, due: Mapping[Scope, Stored]) -> dict[Scope, Stored]:
-        """Leave out a container with a live child that is not leaving too, and a path that lineage runs through."""
-        link = self._shape.table.link
-        awaited = self._reconciler.pending.copy().values() if self._reconciler.first_pass else ()
-        leaving = {item.change.guid for item in awaited if item.change.action == "delete"}
-        childless = {}
-        for scope, entity in sorted(due.items(), key=lambda item: -len(item[0].table or "")):
-            if link and (scope.table is None or self._shape.file):
-                ties = [link.down, "inputToProcesses", "outputFromProcesses"]
-                if any(end["guid"] not in leaving for tie in ties for end in entity.related(tie)):
-                    continue
-            if self._reconciler.first_pass or WHOLE_ENTITY in self._reconciler.permits.get(scope, ()):
-                leaving.add(entity.guid)
-                childless[scope] = entity
-        return childless
 
-    def _mark(self, scope: Scope, entity: Stored) -> None:
-        with self._run.costing(scope):
-            self._run.checkpoint()
-            if not self._run.options.dry_run:
-                writing.set_group(self._run.client, entity.guid, {"missing_since": claims.timestamp(time.time())})
-            self._run.record(_change("missing", scope, entity))
+def _flag(run: Run, scope: Scope, entity: Stored) -> None:
+    with run.failing_only(scope):
+        run.checkpoint()
+        if not run.options.dry_run:
+            write_group(run.client, entity.guid, {"missing_since": timestamp(time.time())})
+        run.record(_change("missing", scope, entity))
 
-    def _delete(self, permitted: Mapping[Scope, Stored]) -> None:
-        def send(scopes: Collection[Scope]) -> None:
-            self._run.checkpoint()
-            tables = [permitted[scope].summary for scope in scopes if scope.table is not None]
-            self._lineage.before_delete(self._reconciler.source, tables)
-            for scope in (scope for scope in scopes if scope.table is not None):
-                self._run.propagation.expect(scope, [permitted[scope].guid])
-            writing.delete(self._run.client, (permitted[scope].guid for scope in scopes))
-            for scope in scopes:
-                self._run.record(_change("delete", scope, permitted[scope]))
 
-        for scopes in batched(permitted, writing.TABLES_PER_DELETE):
-            writing.isolating(scopes, send, lambda scope, error: self._run.fail(scope, str(error)))
+def _delete(parts: SourceParts, due: Mapping[Scope, Stored]) -> None:
+    run = parts.run
+
+    def send(scopes: Collection[Scope]) -> None:
+        run.checkpoint()
+        tables = [scope for scope in scopes if scope.table is not None]
+        parts.lineage.before_delete({due[scope].guid for scope in tables})
+        for scope in tables:
+            run.propagation.expect(scope, [due[scope].guid])
+        writing.delete(run.client, (due[scope].guid for scope in scopes))
+        for scope in scopes:
+            run.record(_change("delete", scope, due[scope]))
+
+    for scopes in batched(due, TABLES_PER_DELETE):
+        halving(scopes, send, run.fail)
 
 
 def _change(action: Literal["missing", "delete"], scope: Scope, entity: Stored) -> Change:

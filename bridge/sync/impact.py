@@ -1,17 +1,17 @@
 """Names what lies downstream of a run's breaking changes."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from bridge.common.errors import describe
+from bridge.context.report import Change, Dependent, Impact
+from bridge.context.run import Run
 from bridge.graph.impact import Affected, Dependents
 from bridge.graph.model import Asset
 from bridge.graph.reader import GraphReader
 from bridge.model import Scope
-from bridge.model.errors import describe
-from bridge.sync.context import Run
-from bridge.sync.report import Change, Dependent, Impact
 
 BY_TABLE = " (table level: no column lineage shows whether these use it)"
 
@@ -26,8 +26,10 @@ class _Break(NamedTuple):
     what: str
 
 
-def assess_impact(run: Run, changes: Sequence[Change]) -> None:
-    """Called from several threads, before these breaking changes are written. Adds to `run.report.impact`."""
+def assess_impact(run: Run, planned: Iterable[Change]) -> None:
+    """Adds to `run.report.impact`. It is called from several threads, before these changes are written."""
+    if not (changes := [change for change in planned if change.breaks]):
+        return
     try:
         impacts = list(_impacts(run, changes))
     except Exception as error:  # It is advice, and must not keep Atlas from being brought up to date.
@@ -44,7 +46,7 @@ def assess_impact(run: Run, changes: Sequence[Change]) -> None:
 
 def _impacts(run: Run, changes: Sequence[Change]) -> Iterator[tuple[str, Impact]]:
     reader = GraphReader(run.client, run.types)
-    shapes = {source.name: source.shape for source in run.sources if source.shape and not source.shape.annotates}
+    shapes = {source.name: source.own_shape for source in run.sources if source.own_shape}
     types = {
         change.guid: shapes[change.scope.source].table_level(change.scope.table or "").type
         for change in changes
@@ -69,11 +71,6 @@ def _breaks(change: Change, table: Asset) -> Iterator[_Break]:
         what = f"renamed from {table.name}" if change.action == "rename" else "dropped"
         yield _Break(table.guid, change.scope, what)
     for detail in change.breaking:
-        if detail.what == "type":
-            column, what = detail.column, f"retyped from {detail.old} to {detail.new}"
-        elif detail.action == "rename":
-            column, what = detail.old, f"renamed to {detail.new}"
-        else:
-            column, what = detail.name, "dropped"
+        column, what = detail.breakage()
         if detail.guid and detail.guid in table.columns:
             yield _Break(detail.guid, change.scope._replace(column=column), what)

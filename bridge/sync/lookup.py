@@ -1,24 +1,24 @@
-"""Finds what Atlas holds for an asset: the entity itself, the same one under its old name, or its predecessor."""
+"""Reads what Atlas holds for an asset: the entity itself, the same one under its old name, or its predecessor."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bridge.atlas import claims
-from bridge.atlas.errors import AtlasDenied, AtlasError
-from bridge.atlas.mapping import Asset
-from bridge.atlas.names import true_name
-from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, marked_with, reread, scan, search_any
+from bridge.atlas.batches import read_apart
+from bridge.atlas.errors import AtlasDenied
+from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, scan, search_any
 from bridge.atlas.stored import GROUP, Json, Stored, Summary, is_live
-from bridge.atlas.writing import read_apart
+from bridge.context.run import Run
 from bridge.model import Gone, Scope, Shape
 from bridge.model.spelling import respelled
 from bridge.sources.base import Source
-from bridge.sync.adoption import succeed
-from bridge.sync.context import Run
-from bridge.sync.merging import Merger
-from bridge.sync.twins import with_twins
+from bridge.state.digests import token
+from bridge.state.group import catalog_key, is_ours, name_key
+from bridge.state.names import true_name
+from bridge.state.ownership import Ownership, ownership_if_readable
+from bridge.state.store import find_by_key
+from bridge.sync.planning.mapping import Asset
 
 NAMESAKES_READ = 3  # Of the deleted databases that had a live one's name.
 STRANDED_SECONDS = 7 * 86400  # For how long a deleted database is checked for tables that a stale writer put under it.
@@ -35,14 +35,22 @@ class Index:
     unreadable: dict[str, str] = field(default_factory=dict)  # Atlas's refusals by plain name.
     is_listed: bool = False  # Otherwise tables are synced by name, and nothing is known of the others.
     is_new_to_us: bool = False  # We have never written to this database, or to a deleted one of its name.
-    newborn: bool = False  # The database has only just been created and never existed before.
+    is_new: bool = False  # The database has only just been created, and never existed before.
+    # These two are for the repairs.
+    tables: Sequence[Summary] = ()  # All the live ones, duplicates too.
+    database: Stored | None = None
+
+    def having(self, tables: Sequence[Summary]) -> "Index":
+        """Where two have one name, ours stands for both."""
+        live = {_name(table): table for table in sorted(tables, key=lambda table: bool(table.group))}
+        return replace(self, live=live, tables=tables)
 
 
 def scan_databases(run: Run, source: Source, shape: Shape) -> list[Stored]:
     """The live databases of a namespace, whoever wrote them, without the search index."""
     found: list[Stored] = []
 
-    def refused(name: str, error: AtlasError) -> None:
+    def refused(name: str, error: Exception) -> None:
         if not isinstance(error, AtlasDenied):  # A search, too, leaves out what this user may not read.
             run.fail(Scope(source.name, name, exact=True), str(error))
 
@@ -57,24 +65,25 @@ class Lookup:
         self._source = source
         self._shape = shape
         self._identity = identity
-        self.merger = Merger(run, source, shape, identity)
         self._deleted_databases: dict[str, list[Json]] = {}  # Headers by qualified name, the latest first.
         self._knows_all_databases = False
 
+    def roots(self) -> list[Summary]:
+        root = self._shape.root
+        return (
+            self._by_key(root.type, "catalog_key", [catalog_key(self._identity, self._source.naming)]) if root else []
+        )
+
     def databases(self) -> list[Summary]:
         """The live databases that we wrote for this catalog in this namespace."""
-        run, shape = self._run, self._shape
-        key = claims.token(self._identity, self._source.naming.suffix)
-        if shape.root:
-            self.merger.merged(self._marked(shape.root.type, "catalog_key", [key]), children=shape.database.link)
+        run, shape, key = self._run, self._shape, catalog_key(self._identity, self._source.naming)
         if not run.types.can_search(shape.database.type):
             return []
         guids, self._deleted_databases = self._search_databases("catalog_key", key)
         self._knows_all_databases = True
         found = scan_databases(run, self._source, shape) if run.options.backfill else []
         found += by_guid(run.client, sorted(set(guids) - {entity.guid for entity in found}))
-        ours = [entity.summary for entity in found if entity.active and entity.group.get("catalog_key") == key]
-        return self.merger.merged(ours, children=shape.table.link)
+        return [entity.summary for entity in found if entity.active and entity.group.get("catalog_key") == key]
 
     def _search_databases(self, attribute: str, key: str) -> tuple[list[str], dict[str, list[Json]]]:
         """The guids of the live, and the headers of the deleted."""
@@ -95,18 +104,18 @@ class Lookup:
         """The guids of our latest deleted databases of this qualified name."""
         deleted = self._deleted_databases
         shape = self._shape
-        if not self._knows_all_databases and not shape.annotates and self._run.types.can_search(shape.database.type):
+        if not self._knows_all_databases and self._run.types.can_search(shape.database.type):
             _, deleted = self._search_databases("name_key", self._name_key(name))
         return [header["guid"] for header in deleted.get(name, ())[:NAMESAKES_READ]]
 
     def _name_key(self, name: str) -> str:
-        return claims.token(self._identity, self._source.naming.key(name))
+        return name_key(self._identity, self._source.naming, name)
 
     def deleted_with_tables(self, live: Collection[str]) -> list[Summary]:
         """After `databases`: the lately deleted ones, but for these qualified names, that still have a live table."""
         since = 0 if self._run.options.backfill else time.time() - STRANDED_SECONDS
         headers = (header for name, same in self._deleted_databases.items() if name not in live for header in same)
-        guids = [header["guid"] for header in headers if _modified(header) > since and not self._shape.file]
+        guids = [header["guid"] for header in headers if _modified(header) > since and not self._shape.is_nested]
         return [
             database.summary
             for database in by_guid(self._run.client, guids, Depth.LINKS)
@@ -116,7 +125,7 @@ class Lookup:
     def index(self, database: str, guid: str | None, *, was_ours: bool = True) -> Index:
         """`guid` is that of the live database, if there is one."""
         name = self._source.naming.qualified_name(database)
-        if self._shape.file or self._shape.table.link is None:
+        if self._shape.is_nested or self._shape.table.link is None:
             return self._searched_index(name) if guid else Index()
         namesakes = self._namesakes(name)
         index = Index(is_listed=True, is_new_to_us=not (was_ours or namesakes))
@@ -136,22 +145,18 @@ class Lookup:
             lambda guids: read.extend([table.summary for table in by_guid(self._run.client, guids)]),
             lambda bad, error: index.unreadable.update({labels[bad]: str(error)}),
         )
-        tables = self.merger.merged([table for table in read if table.guid in attached], self._shape.member_links)
-        if guid in containers:
-            self.merger.unlink_spare(containers[guid], self._shape.table.link, tables)
-        index.live = {_name(table): table for table in sorted(tables, key=lambda table: bool(table.group))}
+        index.database = containers.get(guid or "")
         # A deleted database also goes on listing the tables that moved out of it.
         strays = (table for table in read if table.guid not in attached and self._place(table)[0] == database)
         index.stranded = {_name(table): table for table in strays}
-        return index
+        return index.having([table for table in read if table.guid in attached])
 
     def _searched_index(self, bucket: str) -> Index:
         """Keys hang below their directories, not their bucket."""
-        shape, key = self._shape, claims.token(self._identity, bucket)
+        shape, key = self._shape, token(self._identity, bucket)
         types = [level.type for level in (shape.table, shape.file) if level]
-        found = [entity for type_name in types for entity in self._marked(type_name, "container_key", [key])]
-        merged = self.merger.merged(found, children=shape.table.link)
-        return Index({entity.qualified_name: entity for entity in merged})
+        found = [entity for type_name in types for entity in self._by_key(type_name, "container_key", [key])]
+        return Index().having(found)
 
     def _table_ends(self, database: Stored) -> list[Json]:
         link = self._shape.table.link
@@ -165,37 +170,25 @@ class Lookup:
         found: dict[str, Stored] = {}
         for type_name, names in by_type.items():
             if self._run.types.exists(type_name):
-                found |= self._merged_by_name(type_name, names, depth)
+                found |= by_name(self._run.client, type_name, names, depth)
         return found
 
-    def _merged_by_name(self, type_name: str, names: Collection[str], depth: Depth) -> dict[str, Stored]:
-        client, shape = self._run.client, self._shape
-        found = by_name(client, type_name, names, depth)
-        if not (twins := with_twins(client, type_name, found)):
-            return found
-        if type_name == shape.database.type:
-            self.merger.merged(twins, children=shape.table.link)
-        else:
-            self.merger.merged(twins, shape.member_links)
-        return by_name(client, type_name, names, depth)
-
-    def in_full(self, assets: Sequence[Asset], index: Index) -> dict[str, Stored]:
-        """What each asset is to be compared with, by the asset's qualified name. The assets are of one level."""
-        depth = Depth.WHOLE if assets[0].table is not None and self._shape.member_links else Depth.LINKS
+    def current(self, assets: Sequence[Asset], index: Index) -> dict[str, Stored]:
+        """The live entity of each asset that has one, by the asset's qualified name. The assets are of one level."""
+        depth = self._depth(assets)
         guids = {index.live[a.qualified_name].guid: a.qualified_name for a in assets if a.qualified_name in index.live}
         found = {guids[entity.guid]: entity for entity in by_guid(self._run.client, guids, depth) if entity.active}
-        found |= self.named(
-            ((a.head.level.type, a.qualified_name) for a in assets if a.qualified_name not in found), depth
-        )
-        absent = [asset for asset in assets if asset.qualified_name not in found]
-        if absent and not self._shape.annotates:
-            found |= self._earlier(absent, index, depth)
-        if depth is Depth.WHOLE:
+        others = (asset for asset in assets if asset.qualified_name not in found)
+        return found | self.named(((asset.head.level.type, asset.qualified_name) for asset in others), depth)
+
+    def complete(self, found: Mapping[str, Stored], assets: Sequence[Asset]) -> None:
+        """Fetch the members that Atlas has not sent along with these tables."""
+        if self._depth(assets) is Depth.WHOLE:
             complete_members(self._run.client, list(found.values()), self._shape.member_links)
-            if not (self._shape.annotates or self._run.options.dry_run or index.is_new_to_us):
-                found |= self._adopted(found, assets, index)
             self._add_left_behind(found, assets)
-        return found
+
+    def _depth(self, assets: Sequence[Asset]) -> Depth:
+        return Depth.WHOLE if self._shape.member_links and any(asset.table for asset in assets) else Depth.LINKS
 
     def _latest(self, names: Mapping[str, str], depth: Depth, fits: Callable[[Stored], bool]) -> dict[str, Stored]:
         """The one entity that each qualified name goes on from. `names` has those of all candidates, by guid."""
@@ -203,55 +196,56 @@ class Lookup:
         latest = {names[entity.guid]: entity.guid for entity in candidates}
         return {names[entity.guid]: entity for entity in by_guid(self._run.client, latest.values(), depth)}
 
-    def _earlier(self, absent: Sequence[Asset], index: Index, depth: Depth) -> dict[str, Stored]:
+    def earlier(self, absent: Sequence[Asset], index: Index) -> dict[str, Stored]:
         """For assets that Atlas lacks: the same entity under its old name, or its deleted predecessor."""
-        deleted = {} if index.newborn else self._predecessors(absent, index, may_search=True)
+        deleted = {} if index.is_new else self._predecessors(absent, index, may_search=True)
         renamed = self._renamed(absent, index)
 
         def fits(entity: Stored) -> bool:
             is_foreign = entity.group.get("catalog", self._identity) != self._identity
             return entity.guid in renamed or (_name(entity) == deleted[entity.guid] and not is_foreign)
 
-        return self._latest(deleted | renamed, depth, fits)
+        return self._latest(deleted | renamed, self._depth(absent), fits)
 
-    def _adopted(self, found: Mapping[str, Stored], assets: Sequence[Asset], index: Index) -> dict[str, Stored]:
-        """The tables that a hook has created again, once they have taken over from our deleted ones."""
+    def replaced_by_hooks(
+        self, found: Mapping[str, Stored], assets: Sequence[Asset], index: Index
+    ) -> dict[str, Stored]:
+        """Our deleted tables in whose place a hook has created one of those that were found."""
+        if index.is_new_to_us or self._depth(assets) is not Depth.WHOLE:
+            return {}
         foreign = {name for name, table in found.items() if table.active and not table.group.get("catalog")}
-        heirs = [asset for asset in assets if asset.qualified_name in foreign]
-        deleted = self._predecessors(heirs, index, may_search=not index.is_listed)
+        successors = [asset for asset in assets if asset.qualified_name in foreign]
+        deleted = self._predecessors(successors, index, may_search=not index.is_listed)
 
         def fits(entity: Stored) -> bool:
-            return _name(entity) == deleted[entity.guid] and claims.is_ours(entity.group, self._identity)
+            return _name(entity) == deleted[entity.guid] and is_ours(entity.group, self._identity)
 
         earlier = self._latest(deleted, Depth.WHOLE, fits)
-        complete_members(self._run.client, list(earlier.values()), self._shape.member_links)
-        self._add_left_behind(earlier, heirs)
-        for name, predecessor in earlier.items():
-            succeed(self._run.client, self._run.glossary, found[name], predecessor, self._shape, self._source.naming)
-        return {name: reread(self._run.client, found[name], self._shape.member_links) for name in earlier}
+        self.complete(earlier, successors)
+        return earlier
 
     def _add_left_behind(self, tables: Mapping[str, Stored], assets: Sequence[Asset]) -> None:
         """Fetch the columns that stayed with a deleted predecessor, if the source has one of their name again."""
-        heirs: dict[str, Stored] = {}
+        owners: dict[str, Stored] = {}
         for asset in assets:
-            if (table := tables.get(asset.qualified_name)) and (behind := self._claim(table.group).left_behind):
+            if (table := tables.get(asset.qualified_name)) and (behind := self._ownership(table.group).left_behind):
                 wanted = {node.key for node in asset.members}
-                heirs |= {guid: table for guid, key in behind.items() if key in wanted and guid not in table.members}
-        for member in by_guid(self._run.client, heirs, Depth.LINKS):
-            heirs[member.guid].members[member.guid] = member
+                owners |= {guid: table for guid, key in behind.items() if key in wanted and guid not in table.members}
+        for member in by_guid(self._run.client, owners, Depth.LINKS):
+            owners[member.guid].members[member.guid] = member
 
-    def _claim(self, group: Mapping[str, str]) -> claims.Claim:
-        return claims.claim_or_empty(group, self._source.reader)
+    def _ownership(self, group: Mapping[str, str]) -> Ownership:
+        return ownership_if_readable(group, self._source.reader)
 
     def _place(self, table: Summary) -> tuple[str | None, str | None]:
-        return self._claim(table.group).place(table.qualified_name, self._source.naming)
+        return self._ownership(table.group).place(table.qualified_name, self._source.naming)
 
     def _predecessors(self, assets: Sequence[Asset], index: Index, *, may_search: bool) -> dict[str, str]:
         """Qualified names by guid. The graph knows a listed database's deleted tables; the search index knows any."""
         names = {guid: asset.qualified_name for asset in assets for guid in index.dead.get(asset.head.label, ())}
         keys = [self._name_key(asset.qualified_name) for asset in assets if may_search]
         for type_name in {asset.head.level.type for asset in assets}:
-            found = self._marked(type_name, "name_key", keys, deleted_too=True)
+            found = self._by_key(type_name, "name_key", keys, deleted_too=True)
             names |= {entity.guid: _name(entity) for entity in found if not entity.active}
         wanted = {asset.qualified_name for asset in assets}
         return {guid: name for guid, name in names.items() if name in wanted}
@@ -261,12 +255,10 @@ class Lookup:
 
         An entity follows its stable id only if its old name is gone: after a swap, people's work stays by name.
         """
-        keys = {claims.token(self._identity, a.head.stable_id): a.qualified_name for a in assets if a.head.stable_id}
-        if keys:
-            self._run.search.catch_up_with_earlier_runs()
+        keys = {token(self._identity, a.head.stable_id): a.qualified_name for a in assets if a.head.stable_id}
         guids = {}
         listed = [entity for entity in index.live.values() if entity.group.get("stable_key") in keys] if keys else []
-        searched = self._marked(self._shape.table.type, "stable_key", list(keys), deleted_too=True)
+        searched = self._by_key(self._shape.table.type, "stable_key", list(keys), deleted_too=True)
         for entity in {entity.guid: entity for entity in (*listed, *searched)}.values():
             database, table = self._place(entity)
             if database and table and self._is_gone(database, table):
@@ -277,10 +269,10 @@ class Lookup:
         source = self._source
         return source.covers(database, table) and list(source.tables_named(database, [table])) == [Gone(table)]
 
-    def _marked(self, type_name: str, attribute: str, keys: Sequence[str], deleted_too: bool = False) -> list[Summary]:
+    def _by_key(self, type_name: str, attribute: str, keys: Sequence[str], deleted_too: bool = False) -> list[Summary]:
         if not keys or not self._run.types.can_search(type_name):
             return []
-        return marked_with(self._run.client, type_name, attribute, keys, deleted_too=deleted_too)
+        return find_by_key(self._run.client, type_name, attribute, keys, deleted_too=deleted_too)
 
 
 def _name(entity: Stored | Summary) -> str:

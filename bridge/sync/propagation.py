@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bridge.atlas.propagation_faults import Kind
+from bridge.context.run import Run
 from bridge.model import Scope
-from bridge.sync.context import Run
-from bridge.sync.plan import Plan
+from bridge.propagation.faults import Kind
+from bridge.sync.planning.plan import Plan
 
 MOST_NAMED = 100
 
@@ -15,20 +15,32 @@ def expect_plan(run: Run, scope: Scope, plan: Plan) -> None:
     changing = [member.stored for member in (*plan.drops, *plan.in_the_way) if member.stored.carried]
     terms = []
     for step in plan.steps:
-        marks = (*step.attach, *step.refresh)
-        if step.stored and (any(mark.propagate for mark in marks) or (step.stored.carried and (marks or step.detach))):
+        annotations = (*step.attach, *step.refresh)
+        if step.stored and (
+            any(annotation.propagate for annotation in annotations)
+            or (step.stored.carried and (annotations or step.detach))
+        ):
             changing.append(step.stored)
-        terms += [run.glossary.guids[mark.name] for mark in marks if mark.kind == "term"]
-    run.propagation.expect(scope, [entity.guid for entity in changing if entity.related("inputToProcesses")], terms)
+        terms += [run.glossary.guids[annotation.name] for annotation in annotations if annotation.kind == "term"]
+    starts = [entity.guid for entity in changing if entity.related("inputToProcesses")]
+    relinked = [edge.process for step in plan.steps for edge in step.foreign_edges]
+    run.propagation.expect(scope, [*starts, *relinked], terms)
 
 
 def verify_propagation(run: Run, scopes: Sequence[Scope]) -> None:
     """What is still wrong is a failure, and leaves the scopes unfinished, so that their events are tried again."""
+    if not run.options.dry_run:
+        with run.failing_only(*scopes):
+            run.checkpoint()
+            _verify(run, scopes)
+
+
+def _verify(run: Run, scopes: Sequence[Scope]) -> None:
     suffixes = (f"@{run.config.path_namespace}", *(source.naming.suffix for source in run.sources if source.shape))
     run.propagation.inherit(lambda name: name.endswith(suffixes))
     names: defaultdict[tuple[Scope, str], set[str]] = defaultdict(set)
     processes: defaultdict[tuple[Scope, str], set[str]] = defaultdict(set)
-    for scope, (kind, carried, holder) in run.propagation.settle():
+    for scope, (kind, carried, holder) in run.propagation.verify():
         verb = (
             f"propagated {carried.name} to" if kind is Kind.MISSING else f"removed the propagated {carried.name} from"
         )

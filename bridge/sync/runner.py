@@ -5,25 +5,28 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from bridge.atlas import runs, typedefs
+from bridge.atlas import typedefs
 from bridge.atlas.connection import Atlas
 from bridge.atlas.errors import AtlasError
 from bridge.config import Config, load_config, parse_config
-from bridge.model import Scope
+from bridge.context.options import Options
+from bridge.context.report import Report
+from bridge.context.run import Run
+from bridge.lineage.runner import LineageRun
+from bridge.model import Scope, Shape
+from bridge.notify.notifier import Notifier
 from bridge.sources.base import Source
-from bridge.sync import guard
-from bridge.sync.context import Run
-from bridge.sync.damage import repair_first_classifications
-from bridge.sync.deletes import WHOLE_ENTITY
-from bridge.sync.glossaries import sync_glossary
-from bridge.sync.lineage import Lineage
-from bridge.sync.notifications import notify
-from bridge.sync.options import Options
-from bridge.sync.outcome import Pending, Permit
+from bridge.state.types import RUN_TYPE, our_group
+from bridge.sync.annotating import AnnotatingSync
+from bridge.sync.parts import SourceParts
+from bridge.sync.planning.rules import TagRules
 from bridge.sync.propagation import verify_propagation
-from bridge.sync.report import Report
+from bridge.sync.removals import guard_and_remove
+from bridge.sync.repair.first_classifications import repair_first_classifications
 from bridge.sync.source import SourceSync
-from bridge.sync.trino.phase import sync_twins
+from bridge.sync.writing.definitions import check_rules, rule_definitions
+from bridge.sync.writing.glossaries import sync_glossary
+from bridge.trino.phase import TwinPhase
 
 
 def run(
@@ -60,138 +63,101 @@ def _by_source(run: Run, scopes: Iterable[Scope | str]) -> dict[Source, list[Sco
         for key in run.config.source_keys(parsed.source):
             by_key[key].append(parsed._replace(source=key, column=None))
     everything = not by_key
-    # Annotations need the entities that other sources write.
-    ordered = sorted(run.sources, key=lambda source: source.runs_last or bool(source.shape and source.shape.annotates))
+    # A source that only annotates needs the entities that the others write.
+    ordered = sorted(run.sources, key=lambda source: source.runs_last or source.shape is not source.own_shape)
     return {s: by_key[s.name] or [Scope(s.name)] for s in ordered if everything or by_key[s.name]}
 
 
 def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
-    everything = list(dict.fromkeys(scope for some in scopes.values() for scope in some))
-    is_alone = len(everything) == 1 and not run.options.is_part
-    run.single_table = is_alone and everything[0].exact and everything[0].table is not None
-    run.propagation.scopes, writes_before = everything, run.client.writes
+    """The phases of a run. docs/architecture.md has their picture."""
+    everything = run.propagation.scopes = list(dict.fromkeys(scope for some in scopes.values() for scope in some))
     if not _prepare(run, scopes, everything):
         return
-    lineage = Lineage(run)
-    syncs: list[SourceSync] = []
-    for source, some in scopes.items():
-        if tables := [scope for scope in some if scope.runs is None]:
-            with run.costing(*tables):
-                run.checkpoint()
-                _sync_source(run, source, tables, lineage, syncs)
+    lineage, notifier, twins = LineageRun(run), Notifier(run), TwinPhase(run)
+    syncs = _sync_tables(run, scopes, lineage, everything)
     _warn_of_empty_scopes(run, everything, syncs)
-    if (full := [scope for scope in everything if scope.is_whole_source]) and syncs and not run.options.dry_run:
-        with run.costing(full[0]):
-            run.checkpoint()
-            repaired = repair_first_classifications(run, full[0].source, has_written=run.client.writes > writes_before)
-            for sync in syncs:
-                sync.compare_again(repaired)
-    with run.costing(*(scope for scope in everything if scope not in run.report.unfinished)):
+    _repair_first_classifications(run, everything, syncs)
+    with run.failing_only(*(scope for scope in everything if scope not in run.report.unfinished)):
         run.checkpoint()
         # New tables may complete a flow that was stored a moment ago. And a command that follows, such as `check`,
         # finds databases by search.
-        if lineage.has_arrivals or run.report.counts["databases_added"]:
+        if lineage.has_arrivals or any(sync.left.has_new_database for sync in syncs):
             run.search.catch_up()
         lineage.finish(scopes)
-    _settle(run, syncs, lineage)
-    if not run.options.dry_run:
-        with run.costing(*everything):
-            run.checkpoint()
-            verify_propagation(run, everything)
-    sync_twins(run, scopes, lineage.jobs_read, has_written=run.client.writes > writes_before)
+    guard_and_remove(run, syncs, lineage)
+    verify_propagation(run, everything)
+    twins.sync(scopes, lineage.jobs_read, has_lost_edges=lineage.has_lost_edges)
     if not run.report.error:
-        with run.costing(*everything):
+        with run.failing_only(*everything):
             run.entity.delete()
-    for sync in syncs if not run.stopping else ():
-        with run.costing(Scope(sync.reconciler.source.name)):
-            sync.unmappable.warn()
+    for sync in () if run.stopping else syncs:
+        with run.failing_only(Scope(sync.parts.source.name)):
+            sync.parts.unmappable.warn()
     # A table may have been read more than once.
     run.report.failures[:] = dict.fromkeys(run.report.failures)
     run.report.unfinished[:] = dict.fromkeys(run.report.unfinished)
     if not run.options.dry_run:
-        notify(run)
+        notifier.send()
 
 
 def _prepare(run: Run, sources: Collection[Source], scopes: Sequence[Scope]) -> bool:
     """Check the rules against Atlas, then define what the config needs. Nothing is written if the rules are wrong."""
-    with run.costing(*scopes):
+    with run.failing_only(*scopes):
         run.types.load()
     if run.report.error or run.report.failures:
         return False
-    run.rules.check(run.types, run.config.origin)
-    with run.costing(*scopes):
+    check_rules(run.config.tags, run.types, run.config.origin)
+    with run.failing_only(*scopes):
         readers = [source.reader for source in sources if source.shape]
-        run.define([typedefs.our_group(readers), runs.DEFINITION, *run.rules.definitions(run.types)])
+        run.define([our_group(readers), RUN_TYPE, *rule_definitions(run.config.tags, run.types)])
         return True
     return False
 
 
-def _sync_source(run: Run, source: Source, scopes: Sequence[Scope], lineage: Lineage, syncs: list[SourceSync]) -> None:
-    if any(scope.database is None for scope in scopes) and run.options.shard.takes(""):
-        with run.costing(Scope(source.name)):
-            sync_glossary(run, source)
-    if shape := source.shape:
-        for level in (shape.database, shape.table, shape.file, *shape.members):
-            if level and level.own is None and not run.types.get(level.type):
-                raise AtlasError(f"Atlas lacks the stock type {level.type}; load its standard models")
-        run.define(typedefs.for_shape(shape))
-        syncs.append(SourceSync(run, source, shape, lineage))
-        syncs[-1].sync(scopes)
+def _sync_tables(
+    run: Run, scopes: Mapping[Source, Sequence[Scope]], lineage: LineageRun, everything: Sequence[Scope]
+) -> list[SourceSync]:
+    """The first pass over each source. It writes everything but the losses."""
+    is_alone = len(everything) == 1 and not run.options.is_part
+    is_single_table = is_alone and everything[0].exact and everything[0].table is not None
+    rules, syncs = TagRules(run.config.tags), []
+    for source, some in scopes.items():
+        if not (tables := [scope for scope in some if scope.runs is None]):
+            continue
+        with run.failing_only(*tables):
+            run.checkpoint()
+            if any(scope.database is None for scope in tables) and run.options.shard.takes(""):
+                with run.failing_only(Scope(source.name)):
+                    sync_glossary(run, source)
+            if shape := source.shape:
+                _define_types(run, shape)
+                parts = SourceParts(run, source, shape, rules, lineage)
+                syncs.append(SourceSync(parts) if source.own_shape else AnnotatingSync(parts))
+                syncs[-1].sync(tables, is_single_table=is_single_table)
+    return syncs
+
+
+def _define_types(run: Run, shape: Shape) -> None:
+    for level in shape.levels:
+        if level.own is None and not run.types.get(level.type):
+            raise AtlasError(f"Atlas lacks the stock type {level.type}; load its standard models")
+    run.define(typedefs.for_shape(shape))
+
+
+def _repair_first_classifications(run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceSync]) -> None:
+    full = next((scope for scope in scopes if scope.is_whole_source), None)
+    if full and syncs and not run.options.dry_run:
+        with run.failing_only(full):
+            run.checkpoint()
+            repaired = repair_first_classifications(run, full.source)
+            for sync in syncs:
+                sync.compare_again(repaired)
 
 
 def _warn_of_empty_scopes(run: Run, scopes: Iterable[Scope], syncs: Sequence[SourceSync]) -> None:
     if run.report.failures or run.report.unfinished or run.options.shard.total > 1:
         return
     for scope in scopes:
-        readers = [sync for sync in syncs if sync.reconciler.source.name == scope.source]
-        if readers and not scope.exact and not any(sync.matched for sync in readers):
+        readers = [sync for sync in syncs if sync.parts.source.name == scope.source]
+        if readers and not scope.exact and not any(sync.left.has_matched for sync in readers):
             run.warn(scope, f"matches nothing that the source shows and the config includes.{readers[0].hint(scope)}")
-
-
-def _settle(run: Run, syncs: Sequence[SourceSync], lineage: Lineage) -> None:
-    """Deletes and removals come last, once it is known how many there are."""
-    censuses: defaultdict[str, guard.Census] = defaultdict(guard.Census)
-    for sync in syncs:
-        census = censuses[sync.reconciler.source.name]
-        census.tables += sync.reconciler.census.tables
-        census.uses += sync.reconciler.census.uses
-    losses = [loss for sync in syncs for item in sync.reconciler.pending.values() for loss in item.losses]
-    if run.stopping:  # The census is incomplete, so nothing can be judged.
-        waiting: Collection[guard.Loss] = set(losses)
-        run.report.unfinished.extend(loss.scope for loss in losses)
-    elif run.options.is_part:
-        waiting = set(losses)
-        run.count("removals_postponed", len(losses))
-    else:
-        waiting, run.report.held = guard.hold(losses, censuses, run.options.allow_deletes)
-    for sync in syncs:
-        pending = sync.reconciler.pending
-        permits = {scope: permit for scope, item in pending.items() if (permit := _permit(item, waiting))}
-        if not run.options.dry_run:
-            for scope in permits:
-                if pending[scope].change.action == "delete":
-                    del pending[scope]
-            sync.carry_out(permits)
-        elif doomed := [pending[s].change for s in permits if s.table and pending[s].change.action == "delete"]:
-            with run.costing(Scope(sync.reconciler.source.name)):
-                lineage.leave_out({change.guid for change in doomed if change.guid})
-        for scope, item in pending.items():
-            _tell(run, item, permits.get(scope, frozenset()) if run.options.dry_run else frozenset())
-
-
-def _permit(item: Pending, waiting: Collection[guard.Loss]) -> Permit:
-    allowed = {loss.mark for loss in item.losses if loss not in waiting}
-    return frozenset(place for place in item.details or [WHOLE_ENTITY] if place[1] in allowed)
-
-
-def _tell(run: Run, item: Pending, permit: Permit) -> None:
-    """Report what was not carried out: it is held or, in a dry run, it would be done."""
-    if item.change.action == "delete":
-        if permit:
-            run.record(item.change)
-        else:
-            run.report.failed_on = run.options.fail_on
-        return
-    held = {detail for place, detail in item.details.items() if place not in permit}
-    details = (d._replace(action="hold") if d in held else d for d in dict.fromkeys(item.details.values()))
-    run.record(item.change._replace(details=(*item.change.details, *details)))

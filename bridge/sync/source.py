@@ -1,72 +1,77 @@
-"""Syncs one source: chooses its databases, works through them side by side, and returns to what was left over."""
+"""Syncs one source: chooses its databases, works through them side by side, and retries what a pass has left."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
-from bridge.atlas import claims
-from bridge.atlas.stored import Stored
-from bridge.model import Scope, Shape, Unreadable
-from bridge.model.errors import suggestion
+from bridge.atlas.stored import Stored, Summary
+from bridge.common.errors import suggestion
+from bridge.model import Scope, Unreadable
 from bridge.model.scope import is_glob
-from bridge.sources.base import Source
-from bridge.sync.context import Run
-from bridge.sync.database import Catalog, DatabaseSync
-from bridge.sync.deletes import WHOLE_ENTITY
-from bridge.sync.lineage import Lineage
-from bridge.sync.outcome import Permit
-from bridge.sync.reconcile import Reconciler
+from bridge.state.group import is_ours
+from bridge.state.ownership import ownership_of, ownerships_in
+from bridge.sync.database import DatabaseSync
+from bridge.sync.parts import SourceParts
+from bridge.sync.passes import Leftovers, Pass
+from bridge.sync.planning.losses import Allowed
 
 PLANNED_AT_ONCE = 4  # A dry run waits for no write, so more databases at once would only cost memory.
-MOST_RETURNS = 4  # To a table that another writer keeps changing.
+MOST_RETRIES = 4  # Of a table that another writer keeps changing.
 
 
 class SourceSync:
-    def __init__(self, run: Run, source: Source, shape: Shape, lineage: Lineage) -> None:
-        self._run = run
-        self._source = source
-        self.reconciler = Reconciler(run, source, shape)
-        self._catalog = Catalog(self.reconciler, lineage)
-        self.unmappable = self._catalog.unmappable
-        self._listed: list[str] = []
-        self.matched = False
+    database_type = DatabaseSync
 
-    def sync(self, scopes: Sequence[Scope]) -> None:
-        work = self._select(scopes)
+    def __init__(self, parts: SourceParts) -> None:
+        self.parts, self._run, self._source = parts, parts.run, parts.source
+        self.left = Leftovers()  # The sum of what its passes have returned.
+        self._listed: list[str] = []
+
+    def sync(self, scopes: Sequence[Scope], *, is_single_table: bool) -> None:
+        first, work = Pass(is_first=True, is_single_table=is_single_table), self._select(scopes)
         self._run.count("databases_found", len(work))
         if any(scope.database is None for scope in scopes) and self._run.options.shard.takes(""):
-            self._catalog.root_guid()
-        self._each(work, self._sync_database)
-        self.reconciler.first_pass = False
+            self.database_type(self.parts, first, "").root_guid()
+        self.left.add(self._each(work, first, self._sync_database))
         if not self._run.options.dry_run:
-            self._return_to_unsettled()
+            self._retry(replace(first, is_first=False))
 
-    def carry_out(self, permits: Mapping[Scope, Permit]) -> None:
-        """Read these once more, since much time may have passed, and remove what is still to be removed."""
-        self.reconciler.permits = permits
-        self._each(_by_database(permits), self._revisit)
-        self._return_to_unsettled()
+    def carry_out(self, allowed: Mapping[Scope, Allowed]) -> None:
+        """Read these scopes again, since much time may have passed, and remove what is still to be removed."""
+        for scope in [scope for scope in allowed if self.left.waiting[scope].change.action == "delete"]:
+            del self.left.waiting[scope]  # The next pass reports it, if it is still gone.
+        self.left.retry |= allowed.keys()
+        self._retry(Pass(allowed=allowed))
 
     def compare_again(self, entities: Iterable[Stored]) -> None:
         """Those of these tables and databases that this source has written."""
         for entity in entities:
-            claim = claims.claim_of(entity.group, self._source.reader)
-            is_ours = claims.is_ours(entity.group, self.reconciler.identity)
-            if is_ours and claim and claim.database and self._source.covers(claim.database, claim.table):
-                self.reconciler.again.add(self.reconciler.scope(claim.database, claim.table))
-        self._return_to_unsettled()
-
-    def _return_to_unsettled(self) -> None:
-        for attempt in range(MOST_RETURNS + 1):
-            work, self.reconciler.again = _by_database(self.reconciler.again), set()
-            if not work:
-                return
-            if attempt < MOST_RETURNS:
-                self._each(work, self._revisit)
-        self._run.report.unfinished.extend(scope for scopes in work.values() for scope in scopes)
+            held = ownership_of(entity.group, self._source.reader)
+            is_covered = held and held.database and self._source.covers(held.database, held.table)
+            if held and is_covered and is_ours(entity.group, self.parts.identity):
+                self.left.retry.add(self.parts.scope(held.database, held.table))
+        self._retry(Pass())
 
     def hint(self, scope: Scope) -> str:
         return suggestion(scope.database, self._listed) if scope.database and not scope.table else ""
+
+    def _retry(self, this_pass: Pass) -> None:
+        def sync_again(database: DatabaseSync, scopes: list[Scope]) -> None:
+            database.sync_again(dict.fromkeys(scope.table for scope in scopes))
+
+        for _ in range(MOST_RETRIES + bool(this_pass.allowed)):
+            work: defaultdict[str, list[Scope]] = defaultdict(list)
+            for scope in sorted(self.left.retry, key=str):
+                work[scope.database or ""].append(scope)
+            work.pop("", None)  # The server itself has nothing to lose.
+            self.left.retry = set()
+            if not work:
+                return
+            current = replace(this_pass, waiting=set(self.left.waiting), contended=set(self.left.contended))
+            self.left.add(self._each(work, current, sync_again))
+        self._run.report.unfinished.extend(self.left.retry)
+        self.left.retry = set()
 
     def _select(self, scopes: Sequence[Scope]) -> dict[str, list[Scope]]:
         work: defaultdict[str, list[Scope]] = defaultdict(list)
@@ -90,74 +95,61 @@ class SourceSync:
 
     def _all_databases(self, scopes: Sequence[Scope]) -> list[str]:
         """Those that the source lists and, if its list is complete, those that only Atlas still has."""
-        reconciler = self.reconciler
         with ThreadPoolExecutor(1, "atlas-reader") as reader:
-            ours = reader.submit(list if reconciler.shape.annotates else reconciler.lookup.databases)
-            complete = False
-            with self._run.costing(*scopes):
-                listing = []
-                for item in self._source.databases():
-                    listing.append(item)
-                    if isinstance(item, Unreadable):
-                        self._run.fail(reconciler.scope(item.name), item.cause)
-                    else:
-                        self._listed.append(item)
-                complete = len(listing) == len(self._listed)
-            self._catalog.databases = {entity.qualified_name: entity for entity in ours.result()}
+            stored = reader.submit(self._stored_databases)
+            is_complete = False
+            with self._run.failing_only(*scopes):
+                is_complete = self._list_databases()
+            held = self.parts.databases = {entity.qualified_name: entity for entity in stored.result()}
         names = dict.fromkeys(self._listed)
-        if complete:
-            held = self._catalog.databases
-            for entity in (*held.values(), *reconciler.lookup.deleted_with_tables(held)):
-                with self._run.costing(*scopes):
-                    records = claims.claims_in(entity.group).values()
-                    names.update(dict.fromkeys(claim.database for claim in records if claim.database))
+        for entity in (*held.values(), *self.parts.lookup.deleted_with_tables(held)) if is_complete else ():
+            with self._run.failing_only(*scopes):
+                names |= {each.database: None for each in ownerships_in(entity.group).values() if each.database}
         return list(names)
 
-    def _each(self, work: Mapping[str, list[Scope]], task: Callable[[str, list[Scope]], None]) -> None:
-        def attempt(name: str) -> None:
-            scopes = [scope._replace(source=self._source.name, database=name) for scope in work[name]]
-            with self._run.costing(*(self._as_reported(scope) for scope in scopes)):
-                self._run.checkpoint()
-                task(name, scopes)
+    def _list_databases(self) -> bool:
+        """Returns whether all could be read."""
+        is_complete = True
+        for item in self._source.databases():
+            if isinstance(item, Unreadable):
+                self._run.fail(self.parts.scope(item.name), item.cause)
+                is_complete = False
+            else:
+                self._listed.append(item)
+        return is_complete
 
-        at_once = self._source.parallel_databases
-        with ThreadPoolExecutor(
-            min(at_once, PLANNED_AT_ONCE) if self._run.options.dry_run else at_once, "database"
-        ) as pool:
-            tasks = [pool.submit(attempt, name) for name in work]
+    def _stored_databases(self) -> Sequence[Summary]:
+        self.parts.merger.roots(self.parts.lookup.roots())
+        return self.parts.merger.databases(self.parts.lookup.databases())
+
+    def _each(
+        self, work: Mapping[str, list[Scope]], this_pass: Pass, task: Callable[[DatabaseSync, list[Scope]], None]
+    ) -> Leftovers:
+        """One pass over these databases."""
+
+        def attempt(name: str) -> Leftovers:
+            database = self.database_type(self.parts, this_pass, name)
+            scopes = [scope._replace(source=self._source.name, database=name) for scope in work[name]]
+            with self._run.failing_only(*(scope._replace(exact=scope.exact or not scope.table) for scope in scopes)):
+                self._run.checkpoint()
+                task(database, scopes)
+            return database.left
+
+        at_once, left = self._source.parallel_databases, Leftovers()
+        at_once = min(at_once, PLANNED_AT_ONCE) if self._run.options.dry_run else at_once
+        with ThreadPoolExecutor(at_once, "database") as pool:
             try:
-                wait(tasks)
-            except BaseException:  # Such as Ctrl-C in a Python caller: the threads must not work on.
+                for each in pool.map(attempt, work):
+                    left.add(each)
+            except BaseException:  # After Ctrl-C in a Python caller, the threads must not work on.
                 self._run.interrupted = True
                 raise
+        return left
 
-    @staticmethod
-    def _as_reported(scope: Scope) -> Scope:
-        return scope._replace(exact=True) if scope.table is None else scope
-
-    def _sync_database(self, name: str, scopes: list[Scope]) -> None:
-        database = DatabaseSync(self._catalog, name)
+    def _sync_database(self, database: DatabaseSync, scopes: list[Scope]) -> None:
         tables = [self._literal(scope, scope.table) for scope in scopes]
         if None in tables:
             database.sync_listing(scopes)
         else:
             database.sync_named([table for table in dict.fromkeys(tables) if table and database.covers(table)])
-        self.matched |= database.matched
         self._run.count("databases_read")
-
-    def _revisit(self, name: str, scopes: list[Scope]) -> None:
-        database = DatabaseSync(self._catalog, name)
-        tables = {scope.table: WHOLE_ENTITY in self.reconciler.permits.get(scope, ()) for scope in scopes}
-        database.sync_named([table for table, deleting in tables.items() if table and not deleting])
-        if doomed := [table for table, deleting in tables.items() if table and deleting]:
-            database.delete_tables(doomed)
-        if None in tables:
-            database.sync_container()
-
-
-def _by_database(scopes: Iterable[Scope]) -> dict[str, list[Scope]]:
-    work: defaultdict[str, list[Scope]] = defaultdict(list)
-    for scope in scopes:
-        if scope.database is not None:
-            work[scope.database].append(scope)
-    return work

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from bridge.atlas.mapping import COLUMN_KEYS_KEPT, Asset, Node
 from bridge.atlas.reading import Depth, by_guid
 from bridge.atlas.stored import Stored
-from bridge.model import Level, Scope
+from bridge.common.batching import chunks
+from bridge.context.outcome import Outcome
+from bridge.context.run import Run
+from bridge.model import Level, Scope, Shape
 from bridge.model.spelling import respelled
 from bridge.ranger.resources import service_type, why_unmappable
-from bridge.sync.outcome import Outcome
-from bridge.sync.reconcile import Reconciler
-from bridge.sync.streams import chunks
+from bridge.sources.base import Source
+from bridge.sync.planning.mapping import COLUMN_KEYS_KEPT, Asset, Node
 
 
 class _Suspect(NamedTuple):
@@ -26,9 +27,8 @@ class _Suspect(NamedTuple):
 class Unmappable:
     """One for each source in a run. Thread-safe. It reads only what has a name or a type that Ranger cannot map."""
 
-    def __init__(self, reconciler: Reconciler) -> None:
-        self._reconciler = reconciler
-        self._run = reconciler.run
+    def __init__(self, run: Run, source: Source, shape: Shape) -> None:
+        self._run, self._source, self._shape = run, source, shape
         self._suspects: dict[Scope, _Suspect] = {}
         self._is_odd = lru_cache(COLUMN_KEYS_KEPT)(self._is_odd_member)
 
@@ -41,7 +41,7 @@ class Unmappable:
             is_subtype = outcome.type not in (None, level.type)
             if is_subtype or _cause(asset.head) or any(self._is_odd(node.level, node.key) for node in asset.members):
                 planned = list(_planned(asset)) if self._run.options.dry_run else []
-                scope = self._reconciler.scope(asset.database, asset.table)
+                scope = Scope(self._source.name, asset.database, asset.table, exact=True)
                 self._suspects[scope] = _Suspect(outcome.guid, asset.kind, level, planned)
 
     def warn(self) -> None:
@@ -59,7 +59,7 @@ class Unmappable:
                     self._run.warn(scope, f"Ranger cannot map the classified {', '.join(sorted(some))}: {cause}")
 
     def _is_odd_member(self, level: Level, key: str) -> bool:
-        naming = self._reconciler.source.naming
+        naming = self._source.naming
         return why_unmappable(level.type, naming.stem("d", "t") + naming.spelled(key) + naming.suffix) is not None
 
     def _read(self, scopes: Iterable[Scope]) -> Iterator[Stored]:
@@ -70,7 +70,7 @@ class Unmappable:
     def _classified(self, head: Stored, suspect: _Suspect) -> Iterator[tuple[str, str]]:
         members = [
             (member, level, f"column {member.attributes.get('name')}")
-            for level in self._reconciler.shape.members
+            for level in self._shape.members
             for member in (head.children(level.link) if level.link else ())
         ]
         for entity, level, subject in ((head, suspect.level, suspect.kind), *members):
@@ -90,5 +90,5 @@ def _cause(node: Node) -> str | None:
 
 def _planned(asset: Asset) -> Iterator[tuple[str, str]]:
     for node in asset.nodes:
-        if any(mark.kind == "tag" for mark in node.marks.values()) and (cause := _cause(node)):
+        if any(annotation.kind == "tag" for annotation in node.annotations.values()) and (cause := _cause(node)):
             yield cause, f"column {node.label}" if node.key else asset.kind

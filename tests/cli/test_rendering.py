@@ -1,8 +1,8 @@
 import pytest
 
 from bridge.cli.rendering import change_lines, summary_lines
+from bridge.context.report import Change, Detail, Problem, Report
 from bridge.model import Scope
-from bridge.sync.report import Change, Detail, Problem, Report
 
 
 def lines(kind, *details):

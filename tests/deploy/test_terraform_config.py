@@ -7,9 +7,9 @@ import random
 import pytest
 import yaml
 
+from bridge.common.yaml_file import parse_yaml
 from bridge.config import parse_config
 from bridge.model import ConfigError
-from bridge.model.yaml_file import parse_yaml
 from bridge.sources import settings_class, source_types
 from bridge.sources.base import SourceSettings
 from tests.support.terraform import Terraform

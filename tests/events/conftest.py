@@ -1,12 +1,6 @@
 import pytest
 
 from tests.events.lake import Lake, Queue
-from tests.support.cli import Cli
-
-
-@pytest.fixture
-def cli(tmp_path):
-    return Cli(tmp_path)
 
 
 @pytest.fixture

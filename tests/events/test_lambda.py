@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bridge.atlas.process_types import PROCESS
 from bridge.events import scopes, session
 from bridge.events.queues import MOST_ATTEMPTS, delay_after
 from bridge.model import BridgeError
+from bridge.state.types import PROCESS
 from bridge.sync import run
 from lambdas import events as function
 from tests.events.lake import TOKEN, Context

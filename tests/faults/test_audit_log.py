@@ -41,7 +41,7 @@ def test_a_term_and_metadata_that_we_took_off_and_a_person_put_back_are_theirs(l
 
 
 def test_a_tag_that_we_gave_up_applying_belongs_to_the_person_who_did(load, die, atlas, entity, monkeypatch):
-    monkeypatch.setattr("bridge.sync.reclaim.STRAGGLING_MILLISECONDS", 0)
+    monkeypatch.setattr("bridge.sync.repair.lost_ownership.STRAGGLING_MILLISECONDS", 0)
     load(USERS)
     die(with_columns(TAGGED_ID, EMAIL), lambda request: request.path.endswith("classification"))
     load(USERS)

@@ -10,6 +10,7 @@ import pytest
 from tests.faults.users import BY_NAME, EMAIL, ID, USERS, with_columns
 from tests.support.atlas import AtlasRefusal, Steward
 
+pytestmark = pytest.mark.chance
 TRIES_TO_BLOCK = 1000  # One or two in a hundred succeed.
 
 

@@ -9,7 +9,7 @@ from tests.sync.builders import tags
 
 
 def test_a_wide_table_that_returns_and_dies_halfway_keeps_peoples_work(load, die, atlas, entity, monkeypatch):
-    monkeypatch.setattr("bridge.atlas.writing.NEW_ENTITIES_PER_REQUEST", 1)
+    monkeypatch.setattr("bridge.atlas.batches.NEW_ENTITIES_PER_REQUEST", 1)
     load(USERS)
     atlas.add_label(entity("shop.users.email"), "gold")
     load(None)

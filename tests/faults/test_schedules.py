@@ -26,12 +26,12 @@ def test_one_more_run_repairs_everything(seed, rig, namespace, request, monkeypa
     schedule = Schedule(seed, rig, namespace, aws)
     if schedule.random.random() < 0.3 and not schedule.lake.is_wide:
         # Tiny tables then take the path of wide ones, at a fraction of the cost.
-        monkeypatch.setattr("bridge.atlas.writing.NEW_ENTITIES_PER_REQUEST", 1)
+        monkeypatch.setattr("bridge.atlas.batches.NEW_ENTITIES_PER_REQUEST", 1)
         schedule.note("every table counts as wide")
     elif seed % 3 == 0:
         # A few new tables then take the path of many, where idle writers add the columns of some.
-        monkeypatch.setattr("bridge.sync.creating.SHARED_FROM", 1)
-        monkeypatch.setattr("bridge.sync.creating.batches", lambda plans, _: ([plan] for plan in plans))
+        monkeypatch.setattr("bridge.sync.writing.creating.SHARED_FROM", 1)
+        monkeypatch.setattr("bridge.sync.writing.creating.batches", lambda plans, _: ([plan] for plan in plans))
         schedule.lake.growth = 2
         schedule.note("new tables are shared among the writers")
     try:

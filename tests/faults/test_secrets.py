@@ -1,9 +1,7 @@
 """Promise 8 through the command line: a secret in every free-text place that Glue offers reaches nothing."""
 
-import base64
 import os
 import subprocess
-import zlib
 
 from bridge.sandbox.aws_calls import Refusal
 from tests.sources.glue.samples import SECRET, add_connection, add_crawler, add_job, crawled, definition, with_secrets
@@ -38,13 +36,6 @@ def plant(aws):
     add_job(aws, source="people", target="leaky")
 
 
-def unpacked(request):
-    """A lineage record is compressed, which a search of the request would not see through."""
-    entities = request.json()["entities"] if request.is_write and request.path.endswith("entity/bulk") else ()
-    contents = (entity["attributes"].get("content") for entity in entities)
-    return [zlib.decompress(base64.b64decode(content.partition(":")[2])) for content in contents if content]
-
-
 def test_no_planted_secret_reaches_atlas_a_log_or_a_report(aws, atlas_settings, proxy, namespace, tmp_path):
     def refuse(call):
         raise Refusal("InvalidInputException", f"Could not connect to {URL}", 400)
@@ -63,9 +54,10 @@ def test_no_planted_secret_reaches_atlas_a_log_or_a_report(aws, atlas_settings, 
     # At this level a failure is logged with its traceback, which `cli` would not accept.
     runs.append(subprocess.run([COMMAND, "sync"], cwd=tmp_path, env=debugging, capture_output=True, text=True))
 
-    records = [record for request in proxy.requests for record in unpacked(request)]
-    assert any(b"FROM leaky" in record for record in records)
+    records = [request.text for request in proxy.requests]
+    assert any("FROM leaky" in record for record in records)
+    assert any('"owned"' in record for record in records)
     assert "Could not connect" in runs[-1].stderr
-    seen = [*records, *((r.target, r.body) for r in proxy.requests), *((run.stdout, run.stderr) for run in runs)]
+    seen = [*records, *((run.stdout, run.stderr) for run in runs)]
     texts = [repr(item).lower() for item in seen]
     assert [text[max(0, at - 150) : at + 30] for text in texts if (at := text.find(SECRET[:7])) >= 0] == []

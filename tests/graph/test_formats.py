@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.common.text import printable
 from bridge.graph.formats import as_csv, as_json, as_mermaid
 from bridge.graph.model import Way
 from bridge.graph.tree import as_tree
-from bridge.model.text import printable
 from tests.graph.sketches import LINK, sketch, traced
 
 DOWN = [Way.DOWNSTREAM]

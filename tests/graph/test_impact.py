@@ -82,7 +82,7 @@ def test_it_costs_nothing_when_nothing_breaks_and_little_when_much_does(lake, pr
         for is_on in (True, False):
             with monkeypatch.context() as patch:
                 if not is_on:
-                    patch.setattr("bridge.sync.reconcile.assess_impact", lambda *_: None)
+                    patch.setattr("bridge.sync.chunk.assess_impact", lambda *_: None)
                 proxy.clear()
                 lake.sync(dry_run=True)
                 counts.append(len(proxy.requests))

@@ -1,9 +1,9 @@
 """Storage and views, read back through Atlas's lineage API."""
 
 from bridge.atlas.connection import Atlas
+from bridge.lineage.locations import tables_at
 from bridge.model import Reference, Scope
 from bridge.sources.sql.tables import RDBMS
-from bridge.sync.lineage.locations import tables_at
 from tests.lineage.lake import unpacked_records
 
 

@@ -97,6 +97,7 @@ def test_names_that_atlas_cannot_hold_cost_only_their_own_edge(lake, proxy):
     assert (lake.edges("b"), proxy.writes) == ({("a", "b")}, [])
 
 
+@pytest.mark.chance
 @pytest.mark.parametrize("twice", ["aws_s3_v2_directory", "atlas_bridge_process"])
 def test_what_racing_writers_created_twice_becomes_one(lake, atlas, proxy, twice):
     """Exact scopes do not look for duplicates, so the racing runs leave theirs behind."""

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
+from bridge.context.options import Shard
 from bridge.model import Cursor, Reference, SourceError, Unreadable
-from bridge.sync.options import Shard
 from tests.lineage.lake import PUSHED, at, unpacked_records
 from tests.support.memory import MemorySource
 from tests.support.proxy import Reply
@@ -37,7 +37,7 @@ def test_an_hourly_statement_is_one_process_with_its_last_run_and_no_literals(la
     assert lake.edges("b.p") == {("a.y", "b.p")}
 
 
-def test_history_reads_the_columns_of_a_table_once(lake, proxy):
+def test_history_reads_the_columns_of_a_table_once(lake, atlas, proxy):
     lake.add("a", "x")
     lake.add("b", "p")
     lake.sync()
@@ -46,7 +46,9 @@ def test_history_reads_the_columns_of_a_table_once(lake, proxy):
     lake.sync(PUSHED, pushed_flows={"mem": [lake.query("INSERT INTO b SELECT x FROM a", at(1))]})
 
     reads = [request for request in proxy.requests if request.method == "GET" and request.path.endswith("entity/bulk")]
-    assert (len(reads), len(proxy.writes), lake.edges("b.p")) == (1, 1, {("a.x", "b.p")})
+    # With tasks, the run also notes that it has propagation to verify, reads the ends again, and deletes its note.
+    assert (len(reads), len(proxy.writes)) == ((2, 3) if atlas.has_tasks else (1, 1))
+    assert lake.edges("b.p") == {("a.x", "b.p")}
 
 
 def test_statements_that_differ_only_in_their_path_stay_apart(lake):

@@ -6,12 +6,12 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bridge.atlas.process_records import Record, entity_of, record_of
 from bridge.atlas.stored import Stored
 from bridge.model import Flow, Reference
 from bridge.sources.glue.views import read_view
-from bridge.sources.openlineage.names import reference
 from bridge.sources.shared.cursors import positions_in
+from bridge.sources.shared.dataset_names import reference
+from bridge.state.flows import FlowRecord, entity_of, record_of
 
 
 def text_of(*pieces):
@@ -56,6 +56,6 @@ def test_any_cursor_gives_positions(cursor):
 def test_a_record_comes_back_as_it_was_stored(text):
     table = Reference("glue", text, (text,))
     part = Flow(text, text, "OPEN", (table,), (), run=text)
-    record = Record("name", parts=(part,), columns_then={text: {text: "guid"}})
+    record = FlowRecord("name", parts=(part,), columns_then={text: {text: "guid"}})
 
     assert record_of(Stored(entity_of(record))) == record

@@ -127,3 +127,18 @@ def test_a_run_follows_a_renamed_table_and_a_view_follows_the_name(lake):
     lake.flows = [lake.query(STAR, at(2))]
     lake.sync()
     assert lake.edges("b") == {("a", "b")}
+
+
+def test_columns_that_literals_name_keep_their_edges_when_the_statement_is_parsed_again(lake):
+    lake.add("a", "id", "q", "amount")
+    lake.add("o", "id", "x", "y")
+    sql = "CREATE TABLE o AS SELECT * FROM (SELECT id, q, amount FROM a) PIVOT(SUM(amount) FOR q IN ('x', 'y'))"
+    lake.flows = [lake.query(sql, at(1))._replace(dialect="spark")]
+    lake.sync()
+    drawn = lake.edges("o.x")
+    lake.flows = []
+    lake.add("o", "id", "x", "y", "later")
+
+    assert lake.sync().counts["lineage_parsed"] == 1
+
+    assert lake.edges("o.x") == drawn >= {("a.amount", "o.x")}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bridge.atlas.process_records import table_record_name
+from bridge.lineage.naming import Candidate
 from bridge.model import Naming, Scope
-from bridge.sync.lineage.naming import Candidate
+from bridge.state.flows import table_record_name
 
 BY_NAME = [Scope("mem", "db", name, exact=True) for name in ("cards#", "view@eu")]
 

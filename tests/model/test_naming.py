@@ -5,11 +5,11 @@ from random import Random
 
 import pytest
 
-from bridge.atlas.mapping import member_key
-from bridge.atlas.names import is_parked, parked, true_name
 from bridge.model import HiveNaming, Naming
 from bridge.model.spelling import first_spelling, respelled
 from bridge.ranger.resources import resource_of
+from bridge.state.names import is_parked, parked, true_name
+from bridge.sync.planning.mapping import member_key
 
 GUID = "0123abcd-0000-4000-8000-00000000cafe"
 PIECES = ("a", ".", "`", "@", "#", "@n", "\n")  # So few that different paths often read alike.

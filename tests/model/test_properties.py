@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.common.text import printable
 from bridge.model import ConfigError, Reference, Scope
 from bridge.model.scope import is_included
-from bridge.model.text import printable
 
 awkward_names = st.text("a.`@#/%2F*[ ", min_size=1, max_size=4)
 

@@ -1,9 +1,8 @@
 import pytest
 
-from tests.health.commands import Commands
+from tests.graph.commands import Commands
 from tests.lineage.lake import Lake
 from tests.ranger.tag_lists import serve_tag_lists
-from tests.support.cli import Cli
 
 
 @pytest.fixture
@@ -23,8 +22,3 @@ def lake(atlas, atlas_settings, namespace, proxy, ranger):
 @pytest.fixture
 def command(lake, monkeypatch, capsys):
     return Commands(lake, monkeypatch, capsys)
-
-
-@pytest.fixture
-def cli(tmp_path):
-    return Cli(tmp_path)

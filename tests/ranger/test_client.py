@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import trustme
 
+from bridge.common.secrets import redact
 from bridge.config import parse_config
 from bridge.model import ConfigError
-from bridge.model.secrets import redact
 from bridge.ranger.client import RangerClient, RangerError
 from bridge.ranger.records import Service, Tag, Tagged
 from bridge.sandbox.processes import free_port

@@ -68,7 +68,7 @@ def test_in_definitions(tmp_path, atlas, atlas_settings, namespace, caplog):
         }
         sources = {name: {**source, "namespace": namespace + name} for name, source in sources.items()}
         report = sync.run({"atlas": {**atlas_settings, "url": proxy.url}, "sources": sources})
-    sent = "\n".join(f"{request.target} {request.body.decode()}" for request in proxy.requests)
+    sent = "\n".join(request.text for request in proxy.requests)
     assert all(name in sent for name in ("main.unnamed@", "train.model", "crm.signed@", "default.hook.a@"))
     assert len(report.failures) == 1
     assert re.findall(".{0,60}hush", f"{sent} {report!r} {caplog.text}") == []

@@ -58,6 +58,9 @@ class TestWithUnchangedSources:
         assert (restored.before.inputs("leads"), after.inputs("leads")) == ({"old_leads", "new_leads"}, {"new_leads"})
         assert after.inputs("leads.email") == {"new_leads.email"}
 
+    def test_the_four_views_are_parsed_again_but_no_statement_from_its_masked_text(self, restored, after):
+        assert restored.reports[0].counts["lineage_parsed"] == 4
+
     def test_history_is_read_from_the_cursor(self, restored, after):
         assert restored.catalog.main.cursors[0] == CURSOR
 

@@ -56,6 +56,7 @@ class Upgrade:
         self._atlas, self._proxy = atlas, proxy
         self.catalog = Catalog({"url": proxy.url, **login})
         self.before = Holdings(entities)
+        self.reports = []
 
     def holdings(self):
         return Holdings(frozen.snapshot(self._atlas, NAMESPACE))
@@ -64,5 +65,5 @@ class Upgrade:
         """Returns the requests by which it wrote."""
         self._atlas.await_search()
         self._proxy.clear()
-        self.catalog.sync(**options)
+        self.reports.append(self.catalog.sync(**options))
         return self._proxy.writes

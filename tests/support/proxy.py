@@ -6,10 +6,13 @@ A hook sees each request. It returns None to pass it on, a `Reply` to answer it,
 calls `request.forward()` and returns what it likes.
 """
 
+import base64
 import json
+import re
 import socket
 import struct
 import threading
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -59,6 +62,13 @@ class Request:
     @property
     def is_write(self):
         return self.method not in {"GET", "HEAD"} and "/v2/search/" not in self.path
+
+    @property
+    def text(self):
+        """All that it says. Our records are compressed, which a search of the body would not see through."""
+        packed = re.findall(rb'(?:"content": ?"\d:|record\\":\\")([A-Za-z0-9+/=]+)', self.body)
+        records = (zlib.decompress(base64.b64decode(each)) for each in packed)
+        return b" ".join((self.target.encode(), self.body, *records)).decode()
 
     @property
     def is_upsert(self):

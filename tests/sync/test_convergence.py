@@ -238,7 +238,7 @@ def test_two_catalogs_cannot_claim_one_name(catalog, atlas_settings, entity):
 def test_a_newer_format_is_refused(catalog, atlas, entity):
     catalog.put("shop", table("orders", "id"))
     catalog.sync()
-    atlas.set_business_metadata(entity("shop.orders"), "atlas_bridge", {"format": "2"})
+    atlas.set_business_metadata(entity("shop.orders"), "atlas_bridge", {"format": "3"})
     catalog.put("shop", table("orders", "other"))
 
     assert "newer atlas-bridge" in catalog.sync(expect=1).failures[0].cause

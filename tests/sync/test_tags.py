@@ -107,7 +107,7 @@ def test_no_credential_in_free_text_reaches_atlas_or_the_report(catalog, proxy):
 
     report = catalog.sync()
 
-    sent = b"".join(write.body for write in proxy.writes).decode()
+    sent = "".join(write.text for write in proxy.writes)
     assert "hunter2" not in sent + str(report.to_json())
     assert "struct<token:varchar(10)>" in sent
 

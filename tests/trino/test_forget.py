@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.test_forget import GROUP, forget
+from tests.forget.test_forget import GROUP, forget
 from tests.trino.world import PII, column
 
 

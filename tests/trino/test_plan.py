@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bridge.atlas.stored import Stored
-from bridge.atlas.trino_records import TwinRecord, record_in
 from bridge.model.trino import TrinoCatalog
-from bridge.sync.trino.entities import Classification, Original, Twin, parents, path_of
-from bridge.sync.trino.plan import View, plan
+from bridge.state.trino_records import TwinRecord, record_in
+from bridge.trino.entities import Classification, Original, Twin, parents, path_of
+from bridge.trino.plan import View, plan
 
 PATHS = [("d",), ("d", "s"), ("d", "t"), *(("d", table, column) for table in "st" for column in "ab")]
 

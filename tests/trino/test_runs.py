@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 from bridge.cli.rendering import change_lines, summary_lines
+from bridge.context.options import Shard
 from bridge.model import Container
 from bridge.sync import run
-from bridge.sync.options import Shard
 from tests.support.proxy import Reply
 from tests.sync.builders import tags
-from tests.sync.racing import name_alike
+from tests.sync.repair.racing import name_alike
 from tests.trino.world import PII, column
 
 

@@ -1,6 +1,6 @@
 """Atlas 2.5 keeps the Trino types that it finds at an upgrade, so ours must equal its own."""
 
-from bridge.atlas.trino_types import DEFINITIONS
+from bridge.state.trino_types import DEFINITIONS
 
 
 def essentials(definition):

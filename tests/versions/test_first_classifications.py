@@ -7,7 +7,7 @@ import pytest
 
 from bridge.atlas.first_use import FirstUses
 from bridge.model import Column
-from bridge.sync.damage import NOTE
+from bridge.sync.repair.first_classifications import NOTE
 from tests.support.proxy import Reply
 from tests.sync.builders import tags
 

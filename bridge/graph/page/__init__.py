@@ -7,9 +7,9 @@ from base64 import b64encode
 from importlib.resources import files
 from string import Template
 
+from bridge.common.text import printable
 from bridge.graph.formats import document
 from bridge.graph.lineage import Lineage
-from bridge.model.text import printable
 
 LIBRARIES = ("d3", "dagre")
 SCRIPTS = ("graph.js", "layout.js", "cards.js", "canvas.js", "panel.js", "search.js", "app.js")

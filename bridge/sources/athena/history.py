@@ -6,8 +6,8 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from datetime import UTC, datetime
 
+from bridge.common.batching import batched
 from bridge.model import Cursor, Query, Reference, SourceError, Unreadable
-from bridge.model.batching import batched
 from bridge.model.scope import is_glob, matches
 from bridge.sources.athena.queries import UNFINISHED
 from bridge.sources.athena.settings import BaseAthenaSettings

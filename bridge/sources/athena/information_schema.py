@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from bridge.model.batching import batched
+from bridge.common.batching import batched
 from bridge.sources.athena.queries import Queries, QueryFailed, Row
 
 # The engine opens only the named tables for up to this many names. Past that it opens all, broken ones included.

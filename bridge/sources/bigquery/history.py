@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from itertools import chain
 
+from bridge.common.errors import describe
 from bridge.model import Cursor, Flow, Query, SourceError, Unreadable
-from bridge.model.errors import describe
 from bridge.model.flows import run_time
 from bridge.sources.base import History
 from bridge.sources.bigquery import jobs

@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from bridge.common.errors import describe
 from bridge.model import Container, Cursor, Flow, Gone, Query, Reference, Scope, SourceError, Table, Unreadable
-from bridge.model.errors import describe
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.bigquery import audit_log, jobs
 from bridge.sources.bigquery.api import WORKERS, BigQueryApi, in_parallel

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from bridge.common.secrets import without_credentials
 from bridge.model import Reference
-from bridge.model.secrets import without_credentials
 from bridge.sources.shared.google.names import table_reference
 from bridge.sources.shared.jdbc import Server, server_of
 

@@ -29,7 +29,7 @@ _HOST = re.compile(r"[\w.-]+(?::\d+)?")
 FindTables = Callable[[str, bool, str], Sequence[tuple[str, str]] | None]
 
 
-class Lineage:
+class ClickHouseLineage:
     def __init__(self, settings: BaseClickHouseSettings, find_tables: FindTables) -> None:
         self._settings = settings
         self._find_tables = find_tables

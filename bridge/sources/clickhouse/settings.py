@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import Field, SecretStr, field_validator
 
-from bridge.model.secrets import remember
+from bridge.common.secrets import remember
 from bridge.model.settings import Duration, Secret, Texts, is_resolved
 from bridge.sources.shared.servers import ServerSettings
 

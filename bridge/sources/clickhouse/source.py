@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from functools import cache, cached_property
 
+from bridge.common.batching import batched
 from bridge.model import Container, Cursor, Gone, Naming, Query, Reference, SourceError, Table, Unreadable
-from bridge.model.batching import batched
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.clickhouse import marts
-from bridge.sources.clickhouse.lineage import SYSTEM, Lineage
+from bridge.sources.clickhouse.lineage import SYSTEM, ClickHouseLineage
 from bridge.sources.clickhouse.query_log import QueryLog
 from bridge.sources.clickhouse.server import SYNTAX_ERROR, UNKNOWN_TABLE, QueryError, Server, quoted
 from bridge.sources.clickhouse.settings import BaseClickHouseSettings
@@ -31,7 +31,7 @@ class ClickHouseSource(Source):
         self.naming = Naming(settings.namespace)
         self._server = Server(settings, context.folder)
         self._log = QueryLog(self._server, settings)
-        self._lineage = Lineage(settings, cache(self._find_tables))
+        self._lineage = ClickHouseLineage(settings, cache(self._find_tables))
         self._sees_all_of = cache(self._check_grant)
         self._unclaimed: dict[str, dict[str, TableRow]] | None = None
         self._lock = threading.Lock()

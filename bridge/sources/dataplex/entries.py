@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from bridge.common.secrets import redact_patterns
 from bridge.model import (
     Container,
     Flow,
@@ -21,7 +22,6 @@ from bridge.model import (
     Unreadable,
 )
 from bridge.model.scope import is_glob
-from bridge.model.secrets import redact_patterns
 from bridge.sources.base import Probe
 from bridge.sources.dataplex.catalog import BIGQUERY_GROUP, OWN_GROUP, CatalogReader, Entry, Group, Listed, each
 from bridge.sources.dataplex.feed import change_in

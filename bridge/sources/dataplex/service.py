@@ -8,8 +8,8 @@ from typing import Any
 from google.cloud import dataplex_v1
 from google.protobuf.json_format import MessageToDict
 
+from bridge.common.batching import batched
 from bridge.model import Container, SourceError, Term, Unreadable
-from bridge.model.batching import batched
 from bridge.sources.base import Probe
 from bridge.sources.dataplex.aspects import AspectKey, to_entry
 from bridge.sources.dataplex.catalog import (

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from bridge.common.errors import suggestion
+from bridge.common.secrets import without_credentials
+from bridge.common.yaml_file import load_yaml
 from bridge.model import (
     Column,
     ColumnEdge,
@@ -21,9 +24,6 @@ from bridge.model import (
     Term,
     Unreadable,
 )
-from bridge.model.errors import suggestion
-from bridge.model.secrets import without_credentials
-from bridge.model.yaml_file import load_yaml
 from bridge.sources.file.document import (
     DataSet,
     DeclaredField,
@@ -36,7 +36,7 @@ from bridge.sources.file.document import (
     glossary_name,
     term_name,
 )
-from bridge.sources.openlineage.names import STORAGE, reference
+from bridge.sources.shared.dataset_names import STORAGE, reference
 from bridge.sources.shared.free_tags import free_tags
 
 

@@ -12,8 +12,8 @@ from functools import partial
 from threading import Lock
 from typing import Any
 
+from bridge.common.batching import batched
 from bridge.model import Reference, Table
-from bridge.model.batching import batched
 from bridge.sources.glue.catalog import DEFAULT_CATALOG, account_of, catalog_id_of, region_of
 from bridge.sources.glue.emulator import Emulator
 from bridge.sources.glue.lf_tags import TableTags, Tags, tags_of

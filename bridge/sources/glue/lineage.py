@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from threading import Lock
 from typing import Any, Generic, TypeVar
 
+from bridge.common.errors import describe
 from bridge.model import Flow, Reference, SourceError, Table, Unreadable
-from bridge.model.errors import describe
 from bridge.sources.glue.catalog import NOT_FOUND
 from bridge.sources.glue.crawlers import Crawler
 from bridge.sources.glue.jobs import job_flows
@@ -36,7 +36,7 @@ class _Listing(Generic[T]):
         return self._result.get(name)
 
 
-class Lineage:
+class GlueLineage:
     def __init__(self, aws: Aws) -> None:
         self._aws = aws
         self.crawlers = _Listing(self._read_crawlers)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
 
+from bridge.common.secrets import MASK, redact_patterns, without_login
 from bridge.model import Container, Flow, Part, Query, Reference, Table, Unreadable
-from bridge.model.secrets import MASK, redact_patterns, without_login
 from bridge.model.shape import HIVE_STORAGE
 from bridge.sources.glue.catalog import child, from_arn
 from bridge.sources.glue.columns import read_columns

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
+from bridge.common.secrets import is_secret_name, redact_patterns
 from bridge.model import PARAMETER, Tag
 from bridge.model.scope import matches
-from bridge.model.secrets import is_secret_name, redact_patterns
 from bridge.sources.shared.free_tags import free_tags
 
 Parameters = Mapping[str, str]

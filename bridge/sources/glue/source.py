@@ -10,7 +10,7 @@ from bridge.sources.glue.catalog import CatalogSource
 from bridge.sources.glue.events import change_in
 from bridge.sources.glue.lake_formation import LakeFormation
 from bridge.sources.glue.lf_tags import LF_TAG, TableTags
-from bridge.sources.glue.lineage import Lineage
+from bridge.sources.glue.lineage import GlueLineage
 from bridge.sources.glue.normalise import database_record
 from bridge.sources.glue.probes import Probes
 from bridge.sources.glue.registry import Registry
@@ -26,7 +26,7 @@ class GlueSource(CatalogSource):
     def __init__(self, settings: BaseGlueSettings, context: Context) -> None:
         super().__init__(settings, context)
         self._lake = LakeFormation(self.aws, self.covers) if settings.lake_formation else None
-        self._lineage = Lineage(self.aws)
+        self._lineage = GlueLineage(self.aws)
         self.lists_all_flows = settings.reads_jobs
         self._listed: dict[str, Json] = {}  # Saves a call for each database. An entry serves once.
         self._link_targets: dict[str, Reference | None] = {}

@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
+from bridge.common.batching import read_ahead
+from bridge.common.errors import describe
 from bridge.model import Gone, Reference, Table, Unreadable
-from bridge.model.batching import read_ahead
-from bridge.model.errors import describe
 from bridge.sources.glue.calls import get_table, link_target, list_tables
 from bridge.sources.glue.catalog import NOT_FOUND, child, parent, region_of
 from bridge.sources.glue.lake_formation import LakeFormation
 from bridge.sources.glue.lf_tags import TableTags
-from bridge.sources.glue.lineage import Lineage
+from bridge.sources.glue.lineage import GlueLineage
 from bridge.sources.glue.normalise import MALFORMED, as_link, malformed, table_record
 from bridge.sources.glue.registry import Registry
 from bridge.sources.glue.settings import BaseGlueSettings
@@ -25,7 +25,7 @@ class TableReader:
     settings: BaseGlueSettings
     aws: Aws
     lake: LakeFormation | None
-    lineage: Lineage
+    lineage: GlueLineage
     registry: Registry
     home: Reference
     linked_to: Reference | None  # If the database is a resource link, its target.

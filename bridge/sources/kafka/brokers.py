@@ -8,8 +8,8 @@ from typing import NamedTuple
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource  # type: ignore[attr-defined]
 
+from bridge.common.batching import batched
 from bridge.model import Gone, SourceError, Unreadable
-from bridge.model.batching import batched
 from bridge.sources.kafka.settings import BaseKafkaSettings
 
 TOPICS_PER_REQUEST = 500

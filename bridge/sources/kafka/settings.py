@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from bridge.model.secrets import is_secret_name, remember
+from bridge.common.secrets import is_secret_name, remember
 from bridge.model.settings import Duration, Settings, Texts, is_resolved
 from bridge.sources.base import Context, Source
 from bridge.sources.shared.aws import AwsSettings, Region, RoleArn, allow

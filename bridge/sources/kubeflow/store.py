@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, text
 
+from bridge.common.secrets import without_credentials
 from bridge.model import SourceError
-from bridge.model.secrets import without_credentials
 
 # Values of the enums in metadata_store.proto.
 _SUCCEEDED = "3, 5"  # COMPLETE, CACHED

@@ -7,12 +7,12 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from bridge.common.batching import batched
 from bridge.model import Flow, SourceError, Unreadable
-from bridge.model.batching import batched
-from bridge.model.json_file import MAX_FILE_BYTES, TOO_LARGE
 from bridge.sources.openlineage.files import events_in
 from bridge.sources.openlineage.runs import Runs
 from bridge.sources.shared.aws import Aws, AwsError, translated
+from bridge.sources.shared.json_file import MAX_FILE_BYTES, TOO_LARGE
 
 # An object is dated when its upload starts, so it can appear after newer ones.
 LATE_SECONDS = 15 * 60

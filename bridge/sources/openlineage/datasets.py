@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bridge.model import Field, Reference
 from bridge.sources.openlineage.events import Dataset, Event, ExplicitLineage, FieldOrigins, Origin
-from bridge.sources.openlineage.names import STORAGE, reference, table_behind
+from bridge.sources.shared.dataset_names import STORAGE, reference, table_behind
 from bridge.sources.shared.jobs import Write
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from bridge.model.json_file import MAX_RECORD_BYTES
+from bridge.sources.shared.json_file import MAX_RECORD_BYTES
 
 MAX_EVENT_BYTES = MAX_RECORD_BYTES
 MAX_INPUTS = 10_000

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bridge.model import Unreadable
-from bridge.model.json_file import records_in
 from bridge.sources.openlineage.events import Event, MalformedEventError, parse_event
+from bridge.sources.shared.json_file import records_in
 
 
 def checked(decoded: object, name: str) -> Event | Unreadable:

@@ -7,8 +7,8 @@ from datetime import datetime
 from itertools import count
 from typing import NamedTuple
 
+from bridge.common.secrets import redact_patterns
 from bridge.model import Flow, Reference
-from bridge.model.secrets import redact_patterns
 from bridge.sources.openlineage.datasets import Datasets
 from bridge.sources.openlineage.events import Event, JobName, JobType, Sql
 from bridge.sources.openlineage.parts import COMPLETE, OPEN, parts_of

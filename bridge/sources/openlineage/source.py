@@ -3,7 +3,7 @@
 import glob
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -12,16 +12,17 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, SecretStr
 
 from bridge.model import Cursor, Flow, Naming, SourceError, Unreadable
-from bridge.model.json_file import MAX_FILE_BYTES, TOO_LARGE
 from bridge.model.scope import is_glob, is_included
 from bridge.model.settings import Secret, Texts
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.openlineage.bucket import Mark, Prefix
 from bridge.sources.openlineage.events import Event
 from bridge.sources.openlineage.files import checked, events_in
+from bridge.sources.openlineage.parts import is_incomplete, joined, merged
 from bridge.sources.openlineage.runs import Runs
 from bridge.sources.shared.aws import Aws, AwsSettings, allow, partition_of
 from bridge.sources.shared.cursors import positions_in
+from bridge.sources.shared.json_file import MAX_FILE_BYTES, TOO_LARGE
 
 SHORTEST_TOKEN = 16
 
@@ -98,6 +99,12 @@ class OpenLineageSource(Source):
             found: list[Flow | Unreadable] = [*faults, *runs.flows(touched), *runs.parts(touched)]
             runs.trim()
         return [item for item in found if self._wanted(item)]
+
+    def join_run(self, parts: Sequence[Flow]) -> list[Flow]:
+        return list(joined(parts))
+
+    def parts_to_keep(self, parts: Sequence[Flow], stored_form: Callable[[Flow], Flow]) -> list[Flow] | None:
+        return merged([stored_form(part) for part in parts]) if is_incomplete(parts) else None
 
     def flows(self, history: History) -> Iterator[Flow | Cursor | Unreadable]:
         if history.runs:

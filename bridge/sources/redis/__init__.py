@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bridge.model.errors import needs_extra
+from bridge.common.errors import needs_extra
 from bridge.sources.base import Context, Source
 from bridge.sources.redis.settings import BaseRedisSettings
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from bridge.common.secrets import MASK, is_secret_name, redact_patterns
 from bridge.model import Tag, Unmasked
-from bridge.model.secrets import MASK, is_secret_name, redact_patterns
 
 _FLAGS = {"true", "false", "yes", "no", ""}
 _is_secret = lru_cache(maxsize=4096)(is_secret_name)

@@ -8,8 +8,8 @@ from functools import cached_property
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
+from bridge.common.batching import batched
 from bridge.model import Container, Gone, Naming, Reference, SourceError, Table, Unreadable
-from bridge.model.batching import batched
 from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.shared.servers import is_same_server

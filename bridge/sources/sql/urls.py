@@ -5,8 +5,8 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError, NoSuchModuleError
 
+from bridge.common.secrets import remember
 from bridge.model import ConfigError
-from bridge.model.secrets import remember
 from bridge.sources.base import Context
 from bridge.sources.sql.catalog import Catalog
 from bridge.sources.sql.mysql import MySql

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from bridge.model import Reference
 from bridge.sources.base import Context
 from bridge.sources.clickhouse import ClickHouseSettings, ddl
-from bridge.sources.clickhouse.lineage import Lineage
+from bridge.sources.clickhouse.lineage import ClickHouseLineage
 from bridge.sources.clickhouse.server import quoted
 from bridge.sources.clickhouse.system import ColumnRow, TableRow
 from bridge.sources.clickhouse.tables import to_table
@@ -24,7 +24,7 @@ def row(engine, engine_full="", create="CREATE TABLE d.t (`a` Int8)"):
 
 
 def inputs(table):
-    lineage = Lineage(settings(s3_endpoints="https://minio:9000"), None)
+    lineage = ClickHouseLineage(settings(s3_endpoints="https://minio:9000"), None)
     assert lineage.query(table) is None
     return [str(source) for flow in lineage.flows(table, None) for source in flow.inputs]
 
@@ -75,7 +75,7 @@ def test_external_engines_on_a_server_that_hides_nothing(engine, expected):
     ],
 )
 def test_columns_are_matched_by_name_only_where_the_format_names_them(engine, by_name):
-    (flow,) = Lineage(settings(), None).flows(row(engine.replace(" ", "(").partition("(")[0], engine), None)
+    (flow,) = ClickHouseLineage(settings(), None).flows(row(engine.replace(" ", "(").partition("(")[0], engine), None)
     assert (len(flow.inputs), len(flow.columns)) == (1, by_name)
 
 

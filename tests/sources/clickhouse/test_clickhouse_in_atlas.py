@@ -91,7 +91,7 @@ def test_no_value_in_a_view_a_default_or_a_logged_query_reaches_atlas(clickhouse
     source = clickhouse.settings(namespace=namespace, include=[db])
     report = sync.run({"atlas": {**atlas_settings, "url": proxy.url}, "sources": {"ch": source}})
     assert (report.exit_status, report.counts["processes_added"]) == (0, 2)
-    sent = b"".join(request.body for request in proxy.writes)
+    sent = b"".join(request.text.encode() for request in proxy.writes)
     records = [zlib.decompress(b64decode(packed)) for packed in re.findall(rb'"content": ?"\d+:([^"]+)"', sent)]
     assert records
     assert re.findall(rb"hush-\w+", b"".join([sent, *records])) == []

@@ -8,7 +8,7 @@ from google.cloud import datacatalog_v1
 from bridge.config.tags import Rule
 from bridge.model import PARAMETER, Tag, Unreadable
 from bridge.sources.dataplex.tags import aspect_tags
-from bridge.sync.rules import rule_matches
+from bridge.sync.planning.rules import rule_matches
 from tests.sources.dataplex.reading import (
     COLUMNS,
     DATABASE,

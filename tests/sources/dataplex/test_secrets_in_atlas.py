@@ -97,7 +97,7 @@ def leaks(atlas_settings, proxy, caplog):
         caplog.set_level(logging.DEBUG, "bridge")
         report = run({"atlas": {**atlas_settings, "url": proxy.url}, "sources": sources})
         assert [failure.scope.table for failure in report.failures] == ["refused"]
-        sent = unquote(" ".join(f"{request.target} {request.body}" for request in proxy.requests))
+        sent = unquote(" ".join(request.text for request in proxy.requests))
         assert "postgres://etl:***@db/shop" in sent
         return set(re.findall(r"hunter2(\w+)", f"{sent} {report.to_json()} {caplog.text}"))
 

@@ -115,7 +115,7 @@ def test_a_secret_in_an_lf_tag_is_masked_and_rules_still_match_its_value(aws, at
     report = sync(rules=[rule], define={"Tokenize": {}})
     found = atlas.classifications(entity("sales.orders.email"))
     assert (found.keys(), found["tag_token"]) == ({"tag_token", "Tokenize"}, {"value": "***"})
-    assert SECRET.lower() not in repr(([write.body for write in proxy.writes], report.to_json())).lower()
+    assert SECRET.lower() not in repr(([write.text for write in proxy.writes], report.to_json())).lower()
 
 
 def test_a_column_that_is_hidden_during_an_edit_stays_until_it_is_seen_to_be_dropped(aws, atlas, sync, entity):
@@ -168,7 +168,7 @@ def test_planted_secrets_reach_no_request_log_or_report(aws, sync, entity, proxy
     add_job(aws, source="people", target="leaky")
     report = sync(lineage=True, parameters="*", rules=[{"key": ["password", "url"], "attribute": "owner"}])
     assert "FROM leaky" in entity("sales.leaky_view")["attributes"]["viewOriginalText"]
-    assert SECRET not in repr(([write.body for write in proxy.writes], report.to_json(), caplog.text))
+    assert SECRET not in repr(([write.text for write in proxy.writes], report.to_json(), caplog.text))
 
 
 def test_lineage_runs_from_a_crawled_path_through_a_job_to_a_view_and_a_link(aws, atlas, sync, entity, namespace):

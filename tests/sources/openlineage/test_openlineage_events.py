@@ -25,9 +25,9 @@ from bridge.sources.base import Context
 from bridge.sources.openlineage import OpenLineageSettings, is_openlineage
 from bridge.sources.openlineage.datasets import Datasets
 from bridge.sources.openlineage.events import MAX_OUTPUTS, parse_event
-from bridge.sources.openlineage.names import reference
 from bridge.sources.openlineage.parts import joined
 from bridge.sources.openlineage.runs import Runs
+from bridge.sources.shared.dataset_names import reference
 from bridge.sources.shared.jobs import steady
 from tests.support.openlineage_events import PG, SPARK_SAMPLE, Job, RunOf, dataset, edges
 

@@ -7,10 +7,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from moto.s3.models import s3_backends
 
-from bridge.model import Cursor, Flow, SourceError, Unreadable, json_file
+from bridge.model import Cursor, Flow, SourceError, Unreadable
 from bridge.sources.base import Context, History
 from bridge.sources.openlineage import OpenLineageSettings
 from bridge.sources.openlineage import source as source_module
+from bridge.sources.shared import json_file
 from tests.support.openlineage_events import SPARK_SAMPLE, RunOf, edges
 
 LINES = SPARK_SAMPLE.read_text().splitlines()

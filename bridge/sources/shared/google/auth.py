@@ -11,8 +11,8 @@ from google.auth.exceptions import GoogleAuthError, RefreshError
 from google.oauth2 import credentials as user_account
 from google.oauth2 import service_account
 
+from bridge.common.secrets import remember
 from bridge.model import SourceError
-from bridge.model.secrets import remember
 from bridge.sources.shared.google.settings import AwsFederation, GoogleAccess
 
 SCOPES = ("https://www.googleapis.com/auth/cloud-platform",)

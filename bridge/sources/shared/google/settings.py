@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints, model_validator
 
-from bridge.model.secrets import remember
+from bridge.common.secrets import remember
 from bridge.model.settings import Duration, Settings, Texts
 from bridge.sources.base import SourceSettings
 

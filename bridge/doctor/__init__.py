@@ -1,0 +1,1 @@
+"""Tries everything that a sync needs, and writes nothing."""

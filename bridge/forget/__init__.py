@@ -1,0 +1,1 @@
+"""Releases or deletes what a source has written to Atlas."""

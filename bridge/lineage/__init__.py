@@ -1,0 +1,1 @@
+"""Draws lineage between the entities that the sources write."""

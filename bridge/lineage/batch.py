@@ -1,0 +1,198 @@
+"""Brings a batch of records up to date: resolves them, parses what has to be parsed, and writes the difference."""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from bridge.atlas.batches import halving
+from bridge.common.errors import describe
+from bridge.context.report import is_own_fault
+from bridge.lineage import parsing
+from bridge.lineage.context import LineageContext
+from bridge.lineage.drawing import Drawing
+from bridge.lineage.locations import STORAGE
+from bridge.lineage.naming import ITSELF
+from bridge.lineage.resolver import Resolver
+from bridge.lineage.writer import FlowWriter, Update
+from bridge.model import Scope
+from bridge.state import format_1, processes
+from bridge.state.flows import FlowRecord
+from bridge.state.types import PROCESS
+
+Pair = tuple[FlowRecord, FlowRecord | None]  # A record as it should be, and as Atlas holds it.
+Item = TypeVar("Item")
+
+NAMES_TOLD = 3
+
+
+class RecordBatch:
+    """One instance serves one batch. A failure is put down to `scope`, or else to the record's own."""
+
+    def __init__(self, context: LineageContext, leaving: Collection[str] = (), scope: Scope | None = None) -> None:
+        self._context = context
+        self._run = context.run
+        self._scope = scope
+        self._leaving = leaving
+        self._writer = FlowWriter(context, leaving)
+        self.resolver = Resolver(context, leaving)
+        self._was_caught_up = context.run.search.is_caught_up  # When the resolver began to read.
+        self.failed: set[str] = set()
+
+    def draw(self, pairs: Sequence[Pair], *, distrust: bool = False) -> None:
+        distrust = distrust or self._run.options.backfill
+        self.halving(pairs, lambda some: self._draw(some, distrust), lambda pair: pair[0])
+
+    def halving(
+        self, items: Sequence[Item], work: Callable[[Sequence[Item]], None], record_for: Callable[[Item], FlowRecord]
+    ) -> None:
+        """If the work fails, the items are split until the one that is at fault stands alone."""
+
+        def attempt(some: Sequence[Item]) -> None:
+            try:
+                work(some)
+            except Exception:
+                self.resolver = Resolver(self._context, self._leaving)  # What it failed to read would look absent.
+                raise
+
+        halving(items, attempt, lambda item, error: self._fail(record_for(item), error), is_own_fault)
+
+    def discard(self, records: Iterable[FlowRecord]) -> None:
+        self._write([Update(record, record, {}, discard=True) for record in records])
+
+    def keep(self, pairs: Iterable[Pair]) -> None:
+        """Store records as they are, to be drawn later."""
+        self._write([Update(record, held, {}, is_kept=True) for record, held in pairs if record != held])
+
+    def _fail(self, record: FlowRecord, error: Exception) -> None:
+        self.failed.add(record.name)
+        self._run.fail(self._scope or record.scope, f"{_subject(record)} could not be written: {describe(error)}")
+
+    def _draw(self, pairs: Sequence[Pair], distrust: bool) -> None:
+        resolver = self.resolver
+        earlier = {record.name: held for record, held in pairs}
+        drawings = [Drawing(self._with_tables(record), resolver) for record, _ in pairs]
+        self._load(drawings, earlier)
+        # The table at a location is found by search, and may have been written a moment ago.
+        news = (drawing for drawing in drawings if _is_news(drawing.record, earlier[drawing.record.name]))
+        if any(reference.system in STORAGE for drawing in news for reference in drawing.references()):
+            self._run.search.catch_up_with_earlier_runs()
+            if self._run.search.is_caught_up and not self._was_caught_up:
+                self.resolver, self._was_caught_up = Resolver(self._context, self._leaving), True
+                self._draw(pairs, distrust)
+                return
+        due = [
+            d
+            for d in drawings
+            if distrust or d.record != earlier[d.record.name] or d.ends_digest() != d.record.ends_digest
+        ]
+        resolver.load_columns(end for drawing in due for end in drawing.ends_with_columns())
+        for drawing in due:
+            self._parse(drawing)
+        self._load(due, earlier)
+        resolver.create_paths(end for drawing in due for _, *sides in drawing.edges() for side in sides for end in side)
+        found = self._as_found(earlier) if distrust else earlier
+        self._write([update for drawing in due for update in self._update(drawing, found[drawing.record.name])])
+        for drawing in drawings:
+            self._report(drawing, earlier[drawing.record.name])
+
+    def _write(self, updates: Sequence[Update]) -> None:
+        for record, error in self._writer.write(updates):
+            self._fail(record, error)
+
+    def _load(self, drawings: Sequence[Drawing], earlier: dict[str, FlowRecord | None]) -> None:
+        self.resolver.load(
+            (reference for drawing in drawings for reference in drawing.references()),
+            (path for drawing in drawings for path in drawing.paths()),
+        )
+        for drawing in drawings:
+            drawing.shorten_paths(earlier[drawing.record.name])
+        self.resolver.load(path for drawing in drawings for path in drawing.references())  # Those just shortened.
+        records = [drawing.record for drawing in drawings]
+        homes = [record.home.guid for record in records if record.home and record.recheck_key]
+        self.resolver.load_guids([*homes, *(guid for record in records for guid in record.ends.values())])
+
+    def _with_tables(self, record: FlowRecord) -> FlowRecord:
+        view = self._context.views.get(record.name)
+        if view and (record.consulted is None or self._run.options.backfill):
+            self._run.checkpoint()
+            return replace(record, consulted=parsing.tables_named_in(view), schemas="")
+        return record
+
+    def _parse(self, drawing: Drawing) -> None:
+        record = drawing.record
+        if not record.query or record.consulted is None or (schemas := drawing.schemas_digest()) == record.schemas:
+            return
+        if record.schemas == format_1.schemas_digest(drawing.column_names()):  # The columns are as they were.
+            drawing.record = replace(record, schemas=schemas)
+            return
+        self._run.checkpoint()
+        self._run.count("lineage_parsed")
+        record, columns = replace(record, schemas=schemas), drawing.column_names().get
+        view = self._context.views.get(record.name)
+        drawing.record = (
+            parsing.with_view(record, view, columns) if view else parsing.with_columns_renewed(record, columns)
+        )
+
+    def _as_found(self, records: dict[str, FlowRecord | None]) -> dict[str, FlowRecord | None]:
+        """The records, doubting each process that Atlas turns out not to have."""
+        names = [name for record in records.values() if record for name in record.drawn]
+        live = processes.find(self._run.client, names) if self._run.types.exists(PROCESS) else {}
+        missing = set(names) - live.keys()
+        return {
+            key: record and replace(record, drawn=record.drawn | dict.fromkeys(missing & record.drawn.keys(), ""))
+            for key, record in records.items()
+        }
+
+    def _update(self, drawing: Drawing, earlier: FlowRecord | None) -> Iterator[Update]:
+        record = drawing.record
+        if record.home and drawing.ends()[ITSELF] is None:
+            yield Update(record, earlier, {}, discard=True)
+            return
+        wanted = drawing.processes()
+        record = replace(
+            record,
+            columns_then=drawing.columns_then(),
+            ends=drawing.guids(),
+            ends_as_of=record.ran_at,
+            heard_at=record.heard_at if record.ends_as_of == record.ran_at else time.time(),
+            drawn={name: process.digest for name, process in wanted.items()},
+            retiring=(),
+            ends_digest=drawing.ends_digest(),
+            mentions=drawing.mentions(self._run.config.path_namespace),
+        )
+        # A new digest alone only saves later reads, so it waits for a run that writes anyway.
+        if earlier and earlier.ends_digest and not self._context.has_changed_tables:
+            earlier = replace(earlier, ends_digest=record.ends_digest)
+        if record != earlier:
+            yield Update(record, earlier, wanted)
+
+    def _report(self, drawing: Drawing, earlier: FlowRecord | None) -> None:
+        """All is counted on every run, and told when the flow is new or has changed."""
+        record = drawing.record
+        is_news = _is_news(record, earlier)
+        if record.problem:
+            self._run.count("lineage_unparsed")
+            if is_news:
+                cause = f"{_subject(record)} is left as it was, since its SQL could not be parsed: {record.problem}."
+                self._context.warn("lineage_unparsed", record.scope, cause)
+        missing = [reference for reference in drawing.unresolved() if reference != ITSELF]
+        self._run.count("lineage_unresolved", len(missing))
+        if missing and is_news:
+            names = ", ".join(repr(str(reference)[:200]) for reference in missing[:NAMES_TOLD])
+            names += ", ..." if len(missing) > NAMES_TOLD else ""
+            cause = f"{_subject(record)} names what is not in Atlas yet, is ambiguous or was created later: {names}."
+            self._context.warn("lineage_unresolved", record.scope, cause)
+
+
+def _is_news(record: FlowRecord, earlier: FlowRecord | None) -> bool:
+    return earlier is None or not earlier.ends_digest or _stated(record) != _stated(earlier)
+
+
+def _stated(record: FlowRecord) -> object:
+    return record.problem, [(flow.inputs, flow.outputs) for flow in record.all_flows]
+
+
+def _subject(record: FlowRecord) -> str:
+    names = [flow.name for flow in record.all_flows] or ([record.query.sql] if record.query else [])
+    return "Its lineage" if record.home or not names else f"The lineage of {names[0][:200]!r}"

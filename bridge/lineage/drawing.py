@@ -1,0 +1,191 @@
+"""Works out the processes that one record stands for. All its look-ups have been loaded into the resolver."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC
+
+from bridge.atlas.limits import storable
+from bridge.atlas.stored import Json
+from bridge.lineage.locations import STORAGE, enclosing_keys
+from bridge.lineage.meaning import columns_meant, columns_to_remember, table_meant
+from bridge.lineage.naming import ITSELF
+from bridge.lineage.resolver import Columns, End, Resolver
+from bridge.model import ColumnEdge, Field, Flow, Reference
+from bridge.state.digests import digest, token
+from bridge.state.flows import FlowRecord, end_key
+from bridge.state.processes import COLUMN_PREFIX, Process
+
+LONGEST_NAME = 250
+_KINDS = {None: "None", False: "False", True: "True"}  # How a process's name has always spelled `masked`.
+_KEEP_COLUMNS = ("LINK", "CLONE", "SNAPSHOT", "COPY", "CRAWL")  # Their output has the columns of the tables they read.
+
+
+def has_column_edges(flow: Flow) -> bool:
+    reads_table = any(reference.system not in STORAGE for reference in flow.inputs)
+    return bool(flow.columns) or (flow.operation in _KEEP_COLUMNS and reads_table)
+
+
+class Drawing:
+    def __init__(self, record: FlowRecord, resolver: Resolver) -> None:
+        self.record = record
+        self._resolver = resolver
+
+    @property
+    def flows(self) -> Sequence[Flow]:
+        record = self.record
+        if record.location is None or record.home is None:
+            return record.all_flows
+        storage = Flow("storage", f"storage of {record.home.table}", "STORAGE", (record.location,), (ITSELF,))
+        return (storage, *record.all_flows)
+
+    @property
+    def has_columns(self) -> bool:
+        record = self.record
+        return record.with_columns and (record.query is not None or any(map(has_column_edges, record.flows)))
+
+    def shorten_paths(self, held: FlowRecord | None) -> None:
+        """Keep no more of a path than resolving needs. A table's own flows stay as its definition has them."""
+        record = self.record
+        stored = {ref for flow in (held.all_flows if held else ()) for ref in (*flow.inputs, *flow.outputs)}
+
+        def shortened(reference: Reference) -> Reference:
+            # One that was cut at a table's location has to outlast that table's absence.
+            return reference if reference in stored else self._resolver.shortened(reference)
+
+        flows = record.flows if record.home else tuple(flow.renamed(shortened) for flow in record.flows)
+        self.record = replace(record, flows=flows, derived=record.derived and record.derived.renamed(shortened))
+
+    def paths(self) -> set[Reference]:
+        """The locations that a table names as its own origin.
+
+        Any other, and any that it takes columns from, stands for the table that is stored there.
+        """
+        stated = (flow for flow in self.flows if flow is not self.record.derived and not flow.columns)
+        own = (flow for flow in stated if flow.outputs == (ITSELF,))
+        return {reference for flow in own for reference in flow.inputs if reference.system in STORAGE}
+
+    def references(self) -> set[Reference]:
+        named = {reference for flow in self.flows for reference in (*flow.inputs, *flow.outputs)}
+        return named.union(self.record.consulted or ()) - self.paths() - {ITSELF}
+
+    def ends(self) -> dict[Reference, End | None]:
+        record, resolver = self.record, self._resolver
+        ends = {
+            ref: resolver.stored_at(ref) if ref.system in STORAGE else table_meant(record, ref, resolver)
+            for ref in self.references()
+        }
+        ends |= {path: resolver.path(path) for path in self.paths()}
+        if home := record.home:
+            # A record that is never rechecked is drawn straight after its table was written, so that is not read again.
+            unread = End(home.guid, home.type, home.qualified_name)
+            ends[ITSELF] = resolver.with_guid(home.guid) if record.recheck_key else unread
+        return ends
+
+    def ends_with_columns(self) -> Iterable[End | None]:
+        return self.ends().values() if self.has_columns else ()
+
+    def ends_digest(self) -> str:
+        """Changes whenever its ends do, or their columns may have."""
+        with_columns = self.has_columns
+        states = {
+            end_key(reference): end and [self._resolver.guid(end), with_columns and end.version]
+            for reference, end in self.ends().items()
+        }
+        return digest(states)
+
+    def column_names(self) -> dict[Reference, Sequence[str]]:
+        """Of the tables that its SQL names, as far as they are known."""
+        return {table: columns.names for table, columns in self._consulted_columns().items()}
+
+    def schemas_digest(self) -> str:
+        return digest(
+            [[end_key(table), each.names, each.is_ordered] for table, each in self._consulted_columns().items()]
+        )
+
+    def columns_then(self) -> dict[str, dict[str, str]]:
+        return columns_to_remember(self.record, self._consulted_columns())
+
+    def guids(self) -> dict[str, str]:
+        tables = ((ref, end) for ref, end in self.ends().items() if ref != ITSELF and ref.system not in STORAGE)
+        return {end_key(reference): end.guid for reference, end in tables if end and end.guid}
+
+    def mentions(self, path_namespace: str) -> tuple[str, ...]:
+        """The tables and locations whose arrival would change it."""
+        references = self.references()
+        names = {candidate.mention for ref in references for candidate in self._resolver.candidates(ref)}
+        keys = {key for ref in references if ref.system in STORAGE for key in enclosing_keys(path_namespace, ref)}
+        return tuple(sorted(names | keys))
+
+    def unresolved(self) -> list[Reference]:
+        ends = self.ends()
+        return sorted({ref for flow in self.flows for ref in (*flow.inputs, *flow.outputs) if not ends.get(ref)})
+
+    def edges(self) -> Iterator[tuple[Flow, list[End], list[End]]]:
+        """Each flow that has something on both sides, with its inputs and outputs."""
+        ends = self.ends()
+        for flow in self.flows:
+            outputs = {end.identity: end for end in map(ends.get, flow.outputs) if end}
+            inputs = {end.identity: end for end in map(ends.get, flow.inputs) if end and end.identity not in outputs}
+            if inputs and outputs:
+                yield flow, list(inputs.values()), list(outputs.values())
+
+    def processes(self) -> dict[str, Process]:
+        """By name. Its paths must have been created."""
+        drawn = []
+        for flow, *sides in self.edges():
+            inputs, outputs = ({self._resolver.guid(end) or "" for end in side} for side in sides)
+            attributes = {
+                "name": flow.name[:LONGEST_NAME] or flow.operation,
+                "queryText": flow.sql,
+                "lastRun": flow.ran_at and flow.ran_at.astimezone(UTC).isoformat(timespec="seconds"),
+            }
+            drawn.append(self._process("", flow, attributes, inputs, outputs))
+            drawn.extend(self._column_processes(flow) if self.record.with_columns else ())
+        for flow in self.flows if self.record.with_columns else ():
+            if flow.inputs == flow.outputs:  # One column feeds another of its table.
+                drawn.extend(self._column_processes(flow))
+        return {process.name: process for process in drawn}
+
+    def _columns(self) -> dict[Reference, Columns]:
+        """Of each end that has any."""
+        today = ((reference, self._resolver.columns(end)) for reference, end in self.ends().items())
+        meant = ((reference, columns_meant(self.record, reference, columns)) for reference, columns in today)
+        return {reference: columns for reference, columns in meant if columns and columns.names}
+
+    def _consulted_columns(self) -> dict[Reference, Columns]:
+        columns = self._columns() if self.has_columns else {}
+        return {table: columns[table] for table in sorted({*(self.record.consulted or ()), ITSELF} & columns.keys())}
+
+    def _column_processes(self, flow: Flow) -> Iterator[Process]:
+        if not has_column_edges(flow):
+            return
+        columns = self._columns()
+
+        def guid(field: Field) -> str | None:
+            return columns[field.dataset].guid(field.column) if field.dataset in columns else None
+
+        feeding: defaultdict[tuple[str, bool], set[str]] = defaultdict(set)
+        labels = {}
+        for edge in flow.columns or _edges_by_name(flow, columns):
+            if output := guid(edge.output):
+                feeding[output, edge.masked].update(filter(None, map(guid, edge.inputs)))
+                labels[output] = edge.output.column
+        for (output, masked), inputs in feeding.items():
+            if inputs := inputs - {output}:
+                attributes = {"name": f"{flow.name}: {labels[output]}"[-LONGEST_NAME:], "masked": masked}
+                yield self._process(COLUMN_PREFIX, flow, attributes, inputs, {output})
+
+    def _process(self, prefix: str, flow: Flow, attributes: Json, inputs: set[str], outputs: set[str]) -> Process:
+        record, sides = self.record, (tuple(sorted(inputs)), tuple(sorted(outputs)))
+        kind = _KINDS[attributes.get("masked")]
+        key = token(record.name, flow.key, kind, *sides[0], ">", *sides[1])
+        values = {**attributes, "operation": flow.operation, "flow": record.name}
+        name = f"{prefix or 'process:'}{key}@{record.namespace}"
+        return Process(name, {key: storable(value) for key, value in values.items()}, *sides)
+
+
+def _edges_by_name(flow: Flow, columns: dict[Reference, Columns]) -> Iterator[ColumnEdge]:
+    for output in columns.keys() & flow.outputs:
+        for name in columns[output].names:
+            yield ColumnEdge(Field(output, name), tuple(Field(source, name) for source in flow.inputs))

@@ -1,0 +1,137 @@
+"""Reads a source's jobs and query history into records, and keeps its cursor."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from bridge.common.batching import chunks
+from bridge.lineage.batch import RecordBatch
+from bridge.lineage.context import LineageContext
+from bridge.lineage.open_runs import completed
+from bridge.lineage.statements import Statements
+from bridge.model import Cursor, Flow, Query, Scope, Unreadable
+from bridge.model.paths import name_without_values
+from bridge.sources.base import History, Source
+from bridge.state.digests import token
+from bridge.state.flows import FlowRecord
+
+Item = Flow | Query | Cursor | Unreadable
+
+MOST_WAITING = 1000  # Distinct flows and statements.
+MOST_WAITING_CHARACTERS = 20_000_000
+
+
+class HistoryReader:
+    """One for each source and scope. Only the last run of each job and statement is worked on."""
+
+    def __init__(self, context: LineageContext, source: Source, scope: Scope) -> None:
+        self._context = context
+        self._run = context.run
+        self._source = source
+        self._scope = scope
+        self._cursor_name = token("cursor", context.recheck_key(source), source.name)
+        self._flows: dict[str, FlowRecord] = {}
+        self._parts: list[Flow] = []
+        self._statements = Statements(context, source, scope)
+        self._stored_cursor: FlowRecord | None = None
+        self._cursor: FlowRecord | None = None
+        self._all_written = True
+        self.seen: set[str] = set()  # The names of the records.
+        self.is_complete = False  # Whether the source gave all that was asked for.
+
+    def read(self, runs: tuple[str, ...] = ()) -> None:
+        options = self._run.options
+        if runs:
+            self.take(self._source.flows(History(runs=runs)))
+            return
+        self._stored_cursor = self._context.records.named([self._cursor_name]).get(self._cursor_name)
+        cursor = self._stored_cursor.cursor if self._stored_cursor and not options.backfill else None
+        self.take(self._source.flows(History(cursor, options.since if options.backfill else None)))
+
+    def take(self, items: Iterable[Item]) -> None:
+        """If reading fails, what came before the failure is still written."""
+        all_readable = True
+        for chunk in self._chunks(items):
+            for item in chunk:
+                if isinstance(item, Unreadable):
+                    all_readable = False
+                    self._run.fail(self._scope, f"{item.name}: {item.cause}")
+                else:
+                    self._add(item)
+            self._run.checkpoint()
+            waiting = len(self._flows) + len(self._statements)
+            if waiting >= MOST_WAITING or self._statements.characters > MOST_WAITING_CHARACTERS:
+                self._flush()
+        self._flush()
+        self.is_complete = all_readable
+
+    def _chunks(self, items: Iterable[Item]) -> Iterator[list[Item]]:
+        try:
+            yield from chunks(items)
+        except Exception:
+            self._flush()
+            raise
+
+    def _add(self, item: Flow | Query | Cursor) -> None:
+        if isinstance(item, Cursor):
+            namespace = self._context.namespace(self._source)
+            self._cursor = FlowRecord(self._cursor_name, self._source.name, namespace, cursor=item.position)
+        elif isinstance(item, Query):
+            self._statements.add(item)
+        elif item.run:
+            self._parts.append(item)
+        else:
+            self._add_flow(item)
+
+    def _add_flow(self, flow: Flow) -> None:
+        # A key or a name may spell out a path, with its partition values.
+        stored = flow._replace(key=token(flow.key), name=name_without_values(flow.name))
+        self._wait(replace(self._context.blank_record(self._source, flow.key), flows=(stored,)))
+
+    def _wait(self, record: FlowRecord) -> None:
+        if not _is_older(record, self._flows.get(record.name)):
+            self._flows[record.name] = record
+
+    def _flush(self) -> None:
+        batch = RecordBatch(self._context, scope=self._scope)  # One for all, so that a table's columns are read once.
+        for record in self._statements.drain(batch):
+            self._wait(record)
+        if self._parts:
+            self._join_parts(batch)
+        records, self._flows = self._flows, {}
+        self.seen.update(records)
+        for some in chunks(records.values()):
+            held = self._context.records.named(record.name for record in some)
+            pairs = ((record, held.get(record.name)) for record in some)
+            batch.draw([(self._merged(record, earlier), earlier) for record, earlier in pairs])
+        self._all_written &= not batch.failed
+        if self._cursor and self._all_written:
+            batch.keep([(self._cursor, self._stored_cursor)])
+            self._stored_cursor = self._cursor
+
+    def _join_parts(self, batch: RecordBatch) -> None:
+        parts, self._parts = self._parts, []
+        for flow in completed(self._context, self._source, batch, parts):
+            self._add_flow(flow)
+
+    def _merged(self, record: FlowRecord, held: FlowRecord | None) -> FlowRecord:
+        """The record of the newer run, knowing what is drawn for the older."""
+        if held is None:
+            return record
+        if _is_older(record, held):
+            return replace(held, with_columns=record.with_columns)
+        return replace(
+            record,
+            source=held.source if held.source in self._run.config.sources else record.source,
+            columns_then=held.columns_then if record.ran_at == held.ran_at else {},
+            ends=held.ends,
+            ends_as_of=held.ends_as_of,
+            heard_at=held.heard_at,
+            drawn=held.drawn,
+            retiring=held.retiring,
+            ends_digest=held.ends_digest,
+            mentions=held.mentions,
+        )
+
+
+def _is_older(record: FlowRecord, other: FlowRecord | None) -> bool:
+    return other is not None and record.ran_at is not None and record.ran_at < (other.ran_at or 0)

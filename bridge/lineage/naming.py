@@ -1,0 +1,109 @@
+"""Works out which entities a reference could mean. It does not ask Atlas."""
+
+from typing import NamedTuple
+from urllib.parse import quote_plus
+
+from bridge.atlas.limits import MAX_QUALIFIED_NAME
+from bridge.context.run import Run
+from bridge.lineage.locations import rolled_up
+from bridge.model import Reference, Scope, Shape, SourceError
+from bridge.model.paths import is_file_name
+from bridge.model.shape import HIVE, S3
+from bridge.model.spelling import first_spelling
+from bridge.sources.base import Source
+from bridge.sources.shared.dataset_names import places_of
+from bridge.state.digests import token
+from bridge.state.paths import MAX_PATH_DEPTH
+
+ITSELF = Reference("itself", "", ())  # The table whose definition this is.
+HDFS_PATH = "hdfs_path"
+
+
+class Candidate(NamedTuple):
+    type: str
+    qualified_name: str
+    by_hook: bool = False  # Only an entity that none of our sources wrote will do.
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.type, self.qualified_name
+
+    @property
+    def mention(self) -> str:
+        return token(self.type, first_spelling(self.type, self.qualified_name))
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether Atlas can be asked for it."""
+        name = self.qualified_name
+        return name.isprintable() and len(quote_plus(name)) <= MAX_QUALIFIED_NAME
+
+
+class Namer:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._settings = run.config.lineage
+        self._hook_namespace = self._settings.hook_namespace or run.config.path_namespace
+        self._catalogs = [(source, source.own_shape) for source in run.sources if source.own_shape]
+        self._aliases = {source: places_of(source.settings.aliases) for source, _ in self._catalogs}
+        self._silent: set[Source] = set()
+        self._shapes = {shape.table.type: shape for shape in (HIVE, *(shape for _, shape in self._catalogs))}
+
+    def shape_of(self, type_name: str) -> Shape | None:
+        """That of the sources whose tables have this type, or one of its supertypes."""
+        types = (type_name, *sorted(self._run.types.ancestry(type_name)))
+        return next((self._shapes[each] for each in types if each in self._shapes), None)
+
+    def tables(self, reference: Reference) -> list[Candidate]:
+        """More than one if several sources answer to the name."""
+        found = [match for source, shape in self._catalogs if (match := self._in_source(source, shape, reference))]
+        covered = [candidate for candidate, is_covered in found if is_covered]
+        if not found and reference.system == "hive" and len(reference.path) >= 2:
+            name = self._settings.without_scratch(".".join(reference.path[-2:]).lower())
+            return [Candidate(HIVE.table.type, f"{name}@{self._hook_namespace}", by_hook=True)]
+        return list(dict.fromkeys(covered or (candidate for candidate, _ in found)))
+
+    def folder(self, location: Reference) -> Reference:
+        """The lasting path of a location. Only S3 has a type for files."""
+        path = rolled_up(self.plain(location)).path
+        return location._replace(path=path[:-1] if location.system == "gs" and _is_file(path) else path)
+
+    def plain(self, location: Reference) -> Reference:
+        return location._replace(path=tuple(map(self._settings.without_scratch, location.path)))
+
+    def paths(self, location: Reference) -> list[Candidate]:
+        """The path entity for a location; for HDFS, each spelling that a hook may have used, the best first."""
+        folder, paths = self.folder(location), self._run.paths
+        if location.system == "hdfs":
+            spellings = (text for path in (location, folder) for text in (str(path), str(path).lower()))
+            return [Candidate(HDFS_PATH, f"{text}@{self._hook_namespace}") for text in dict.fromkeys(spellings)]
+        if not location.place or len(folder.path) > MAX_PATH_DEPTH:
+            return []
+        if S3.file and _is_file(folder.path):
+            return [Candidate(S3.file.type, paths.file_name(folder))]
+        return [Candidate(paths.type_of(folder), paths.qualified_name(folder))]
+
+    def _in_source(self, source: Source, shape: Shape, reference: Reference) -> tuple[Candidate, bool] | None:
+        if (address := self._address(source, reference)) is None:
+            return None
+        database, table = address[0], self._settings.without_scratch(address[1])
+        name = source.naming.qualified_name(database, table)
+        return Candidate(shape.table_level(table).type, name), source.covers(database, table)
+
+    def _address(self, source: Source, reference: Reference) -> tuple[str, str] | None:
+        if reference.system == "source":
+            is_here = reference.place == source.name and len(reference.path) == 2
+            return (reference.path[0], reference.path[1]) if is_here else None
+        if source in self._silent:
+            return None
+        try:
+            is_here = (reference.system, reference.place.lower()) in self._aliases[source] or source.owns(reference)
+            return source.address(reference.path) if is_here else None
+        except SourceError as error:
+            self._silent.add(source)
+            self._run.warn(Scope(source.name), f"Lineage into this source is left as it was. {error}")
+            return None
+
+
+def _is_file(path: tuple[str, ...]) -> bool:
+    return bool(path) and is_file_name(path[-1])

@@ -1,0 +1,207 @@
+"""Resolves references to entities, reading Atlas in bulk. One instance serves one batch of flows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from itertools import takewhile
+from typing import NamedTuple
+
+from bridge.atlas.reading import Depth, by_guid, by_name
+from bridge.atlas.stored import Stored
+from bridge.lineage.context import PLANNED, LineageContext, planned_guid
+from bridge.lineage.locations import STORAGE, Holders, holders_of
+from bridge.lineage.naming import HDFS_PATH, Candidate
+from bridge.model import Link, Reference
+from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, without_values
+from bridge.model.shape import S3
+from bridge.sql.records import Unordered
+from bridge.state.group import FINGERPRINT, readers_in
+from bridge.state.ownership import was_renamed
+
+
+class End(NamedTuple):
+    """An entity at one end of an edge."""
+
+    guid: str | None  # None for a path that is created once an edge needs it.
+    type: str
+    qualified_name: str
+    version: str = ""  # Changes whenever its columns may have.
+    folder: Reference | None = None  # Set for a path.
+    created: float = 0  # In epoch seconds, if its source says when.
+    was_renamed: bool = False
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.type, self.qualified_name
+
+
+class Columns:
+    """A table's live columns, in declared order if Atlas keeps that. `rdbms_column`, for one, has no position."""
+
+    def __init__(self, guids: Mapping[str, str], *, is_ordered: bool = True) -> None:
+        self.names = tuple(guids) if is_ordered else Unordered(sorted(guids))
+        self.is_ordered = is_ordered
+        self.guids = guids
+        self._folded: dict[str, str | None] = {}
+        for name, guid in guids.items():
+            self._folded[name.lower()] = None if name.lower() in self._folded else guid
+
+    def guid(self, name: str) -> str | None:
+        return self.guids.get(name) or self._folded.get(name.lower())
+
+
+class Resolver:
+    """Each `load` reads what later look-ups need. The entities in `leaving` count as gone."""
+
+    def __init__(self, context: LineageContext, leaving: Collection[str] = ()) -> None:
+        self._context = context
+        self._run = context.run
+        self._leaving = leaving
+        self._candidates: dict[Reference, list[Candidate]] = {}
+        self._holders: dict[Reference, Holders] = {}
+        self._by_name: dict[tuple[str, str], Stored | None] = {}
+        self._by_guid: dict[str, Stored | None] = {}
+        self._created: dict[str, str] = {}
+        self._columns: dict[str, Columns] = {}
+
+    def load(self, references: Iterable[Reference], paths: Iterable[Reference] = ()) -> None:
+        """`paths` are locations that stay paths, whatever is stored there."""
+        namer, asked = self._context.namer, set(references)
+        new = {reference for reference in asked if reference not in self._candidates}
+        locations = {reference for reference in new if reference.system in STORAGE}
+        self._candidates |= {ref: namer.paths(ref) if ref in locations else namer.tables(ref) for ref in new}
+        self._load_homes(locations)
+        wanted = [candidate for reference in asked for candidate in self._candidates[reference]]
+        wanted += [candidate for path in paths for candidate in namer.paths(path)]
+        self._load_names(wanted)
+
+    def load_guids(self, guids: Iterable[str]) -> None:
+        new = {guid for guid in guids if guid not in self._by_guid and not guid.startswith(PLANNED)}
+        self._by_guid |= dict.fromkeys(new)
+        self._by_guid |= {entity.guid: entity for entity in by_guid(self._run.client, new) if entity.active}
+
+    def load_columns(self, ends: Iterable[End | None]) -> None:
+        types = {end.guid: end.type for end in ends if end and end.guid and not end.folder}
+        new = (guid for guid in types.keys() - self._columns.keys() if not guid.startswith(PLANNED))
+        shapes = {guid: shape for guid in new if (shape := self._context.namer.shape_of(types[guid]))}
+        for table in by_guid(self._run.client, shapes, Depth.LINKS):
+            levels = (shapes[table.guid].column, shapes[table.guid].partition_key)
+            links = [level.link for level in levels if level and level.link]
+            self._columns[table.guid] = _columns(table, links)
+
+    def create_paths(self, ends: Iterable[End]) -> None:
+        missing = {end.folder: end for end in ends if end.folder and not self.guid(end)}
+        if self._run.options.dry_run:
+            self._created |= {end.qualified_name: PLANNED + end.qualified_name for end in missing.values()}
+            return
+        files = [folder for folder, end in missing.items() if S3.file and end.type == S3.file.type]
+        guids = self._run.paths.ensure(missing.keys() - files) | self._run.paths.ensure_files(files)
+        self._created |= {end.qualified_name: guids[folder] for folder, end in missing.items()}
+
+    def guid(self, end: End) -> str | None:
+        return end.guid or self._created.get(end.qualified_name)
+
+    def named(self, table: Reference) -> list[End]:
+        """The tables that have this name today."""
+        return list(filter(None, map(self._named, self._candidates[table])))
+
+    def stored_at(self, location: Reference) -> End | None:
+        """The one table that holds it, or else the path."""
+        tables = [end for home in self._holders[location].homes if (end := self.with_guid(home.guid))]
+        return tables[0] if len(tables) == 1 else self.path(location)
+
+    def shortened(self, reference: Reference) -> Reference:
+        """A path without what lies below its data set and its table: partition values, files and nightly folders."""
+        if reference.system not in FILE_SYSTEMS:
+            return reference
+        path, holders = self._context.namer.plain(reference).path, self._holders.get(reference, Holders())
+        if holders.homes:  # Below a table, every `key=value` is a partition.
+            path = path[: holders.depth] + tuple(takewhile(lambda name: not is_partition(name), path[holders.depth :]))
+        short = reference._replace(path=path[: max(len(data_set_path(path)), holders.depth)])
+        if not holders.homes and not any(map(self._named, self.candidates(reference))):
+            short = short._replace(path=without_values(short.path))  # No definition has spelled this path out.
+        if short not in self._candidates:
+            self._holders[short] = holders
+            self._candidates[short] = self._context.namer.paths(short) if short.system in STORAGE else []
+        return short
+
+    def path(self, location: Reference) -> End | None:
+        candidates = self._context.namer.paths(location)
+        folder = self._context.namer.folder(location)
+        if found := next(filter(None, map(self._named, candidates)), None):
+            return found._replace(version="", folder=folder)
+        if not candidates or candidates[0].type == HDFS_PATH or not candidates[0].is_possible:
+            return None
+        return End(None, candidates[0].type, candidates[0].qualified_name, folder=folder)
+
+    def with_guid(self, guid: str) -> End | None:
+        if guid.startswith(PLANNED):
+            type_name, _, name = guid.removeprefix(PLANNED).partition(" ")
+            return End(guid, type_name, name)
+        return self._end(self._by_guid.get(guid))
+
+    def columns(self, end: End | None) -> Columns | None:
+        planned = self._context.planned.get(_mention(end)) if end and self._context.planned else None
+        if end and planned is not None and (shape := self._context.namer.shape_of(end.type)):
+            guids = {name: guid or f"{PLANNED}{end.qualified_name} {name}" for name, guid in planned.items()}
+            return Columns(guids, is_ordered=bool(shape.column and shape.column.position))
+        return self._columns.get(end.guid or "") if end else None
+
+    def candidates(self, reference: Reference) -> list[Candidate]:
+        return self._candidates.get(reference, [])
+
+    def _named(self, candidate: Candidate) -> End | None:
+        entity = self._by_name.get(candidate.identity)
+        if entity is None and candidate.mention in self._context.planned:
+            return self.with_guid(planned_guid(*candidate.identity))
+        return None if entity and candidate.by_hook and entity.group.get("catalog") else self._end(entity)
+
+    def _end(self, entity: Stored | None) -> End | None:
+        if entity is None or entity.guid in self._leaving:
+            return None
+        readers = sorted(readers_in(entity.group))
+        fingerprints = " ".join(filter(None, (entity.group.get(reader + FINGERPRINT) for reader in readers)))
+        is_planned = bool(self._context.planned) and _mention(entity) in self._context.planned
+        created = entity.attributes.get("createTime")
+        return End(
+            entity.guid,
+            entity.type,
+            entity.qualified_name,
+            version=PLANNED if is_planned else fingerprints or str(entity.updated),
+            created=created / 1000 if isinstance(created, int) else 0,
+            was_renamed=any(was_renamed(entity.group, reader) for reader in readers),
+        )
+
+    def _load_names(self, candidates: Iterable[Candidate]) -> None:
+        by_type: defaultdict[str, list[str]] = defaultdict(list)
+        for candidate in candidates:
+            is_new = candidate.identity not in self._by_name
+            if is_new and candidate.is_possible and self._run.types.exists(candidate.type):
+                self._by_name[candidate.identity] = None
+                by_type[candidate.type].append(candidate.qualified_name)
+        for type_name, names in by_type.items():
+            for name, entity in by_name(self._run.client, type_name, names).items():
+                self._by_name[type_name, name] = self._by_guid[entity.guid] = entity
+
+    def _load_homes(self, locations: Collection[Reference]) -> None:
+        run, context = self._run, self._context
+        plain = {location: context.namer.plain(location) for location in locations}
+        found = holders_of(run.client, run.types, run.config.path_namespace, set(plain.values()), context.recent.at)
+        self._holders |= {location: found.get(plain[location], Holders()) for location in locations}
+        self.load_guids(home.guid for holders in found.values() for home in holders.homes)
+
+
+def _mention(entity: End | Stored) -> str:
+    return Candidate(entity.type, entity.qualified_name).mention
+
+
+def _columns(table: Stored, links: Iterable[Link]) -> Columns:
+    guids: dict[str, str] = {}
+    is_ordered = True
+    for link in links:
+        ends = table.related(link.down)
+        known = {end["guid"]: table.members[end["guid"]].attributes for end in ends if end["guid"] in table.members}
+        positions = {end["guid"]: known.get(end["guid"], {}).get("position") for end in ends}
+        is_ordered &= None not in positions.values()
+        for end in sorted(ends, key=lambda end: positions[end["guid"]] or 0):
+            guids[known.get(end["guid"], {}).get("name") or end["displayText"]] = end["guid"]
+    return Columns(guids, is_ordered=is_ordered)

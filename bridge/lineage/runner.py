@@ -1,0 +1,178 @@
+"""Draws lineage: resolves flows to the entities that the sources write, and keeps their processes current."""
+
+import time
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from bridge.atlas.errors import AtlasError
+from bridge.atlas.reading import Depth, by_guid
+from bridge.common.batching import chunks
+from bridge.context.outcome import Outcome
+from bridge.context.run import Run
+from bridge.lineage.batch import RecordBatch
+from bridge.lineage.context import LineageContext
+from bridge.lineage.definitions import Definitions
+from bridge.lineage.duplicates import LineageRepair, records_through
+from bridge.lineage.history import HistoryReader
+from bridge.model import Scope, Table
+from bridge.sources.base import Source
+from bridge.state.flows import FlowRecord
+from bridge.state.types import LINEAGE_TYPES, PROCESS
+
+UNRESOLVED_SECONDS = 30 * 86400  # How long a run from history waits for its tables.
+
+
+class LineageRun:
+    """The lineage of one run."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._context = LineageContext(run)
+        self._definitions = Definitions(self._context)
+        self._repair = LineageRepair(self._context)
+        self._done: set[str] = set()  # The records that history has just brought up to date.
+        self._fully_listed: dict[str, str] = {}  # By recheck_key, the sources that have named every flow they have.
+        self._by_recheck_key: dict[str, Source] = {}
+
+    @property
+    def jobs_read(self) -> Collection[str]:
+        """The names of the records of the jobs and queries that this run has read."""
+        return self._done
+
+    def tables_synced(
+        self, source: Source, database: str, tables: Sequence[tuple[Table, Outcome]], *, is_alone: bool
+    ) -> None:
+        """Called from several threads, for each chunk of tables once it is in Atlas, changed or not."""
+        only = tables[0][0].name if len(tables) == 1 else None
+        with self._run.failing_only(Scope(source.name, database, only, exact=True)):
+            if source.settings.lineage:
+                self._run.define(LINEAGE_TYPES)
+            self._definitions.synced(source, database, tables, is_alone=is_alone)
+
+    @property
+    def has_arrivals(self) -> bool:
+        """Whether tables, locations or columns have been written that a flow may be waiting for."""
+        return bool(self._definitions.arrivals)
+
+    @property
+    def has_lost_edges(self) -> bool:
+        return self._context.has_lost_edges
+
+    def before_delete(self, guids: Collection[str]) -> None:
+        """Called just before these tables are deleted; never in a dry run."""
+        if not self.leave_out(guids):
+            raise AtlasError("it stays for now, since its lineage could not be removed")
+
+    def leave_out(self, guids: Collection[str]) -> bool:
+        """Draw lineage as if these entities were gone. Returns whether that worked."""
+        if not guids or not self._run.types.exists(PROCESS):
+            return True
+        batch = RecordBatch(self._context, guids)
+        with self._context.lock:
+            own, touching = set(), set()
+            for tables in chunks(by_guid(self._run.client, guids, Depth.LINKS)):
+                own |= {name for t in tables for name in self._context.records.names_for(t.type, t.qualified_name)}
+                touching |= records_through(self._run.client, tables)
+            for names in chunks(sorted(own | touching)):
+                records = self._context.records.named(names).values()
+                batch.draw([(record, record) for record in records if record.name not in own])
+                batch.discard(record for record in records if record.name in own)
+        return not batch.failed
+
+    def finish(self, scopes: Mapping[Source, Sequence[Scope]]) -> None:
+        """Called once, after the tables of every source in scope and before the deletes."""
+        drawing = {source: some for source, some in scopes.items() if source.settings.lineage}
+        whole = [source for source, some in drawing.items() if any(scope.is_whole_source for scope in some)]
+        if drawing:
+            self._run.define(LINEAGE_TYPES)
+        for source, some in drawing.items():
+            self._read_history(source, some)
+        rechecked = self._to_recheck(whole)
+        has_lineage = rechecked or self._done or self._definitions.sources
+        if whole and has_lineage and self._run.options.shard.takes(""):
+            with self._run.failing_only(scope := Scope(whole[0].name)):
+                self._repair.tidy(scope, {self._context.namespace(source) for source in whole}, rechecked)
+        # A run of everything looks at each record anyway. Any other has to search for those that its tables complete.
+        sees_all = self._run.options.shard.total == 1 and all(source in whole for source in self._run.sources)
+        awaiting = () if sees_all else self._context.records.find("mentions", sorted(self._definitions.arrivals))
+        due = {*self._definitions.waiting, *awaiting} - self._repair.to_redraw
+        self._revisit(self._repair.to_redraw, distrust=True)
+        self._revisit(due)
+        self._revisit(rechecked - due - self._repair.to_redraw, only_this_shard=True)
+
+    def _to_recheck(self, sources: Iterable[Source]) -> set[str]:
+        """The names of these sources' records that a change to any table can affect."""
+        for source in sources:
+            with self._run.failing_only(Scope(source.name)):
+                self._by_recheck_key[self._context.recheck_key(source)] = source
+        return set(self._context.records.find("watcher", list(self._by_recheck_key)))
+
+    def _read_history(self, source: Source, scopes: Sequence[Scope]) -> None:
+        options = self._run.options
+        pushed = options.pushed_flows.get(source.name)
+        has_flows = type(source).flows is not Source.flows
+        for scope in dict.fromkeys(scopes):
+            is_pushed = pushed is not None and scope.runs == ()
+            is_asked = scope.runs is not None or (scope.is_whole_source and options.shard.takes(""))
+            if not (is_pushed or (has_flows and is_asked)):
+                continue
+            with self._run.failing_only(scope):
+                self._run.checkpoint()
+                reader = HistoryReader(self._context, source, scope)
+                if is_pushed:
+                    reader.take(pushed or ())
+                else:
+                    reader.read(scope.runs or ())
+                self._done |= reader.seen
+                if source.lists_all_flows and reader.is_complete and scope.is_whole_source and not options.since:
+                    self._fully_listed[self._context.recheck_key(source)] = source.name
+
+    def _revisit(self, names: Iterable[str], *, distrust: bool = False, only_this_shard: bool = False) -> None:
+        takes = self._run.options.shard.takes
+        for some in chunks(sorted(names)):
+            self._run.checkpoint()
+            held = {name: self._with_strays(record) for name, record in self._context.records.named(some).items()}
+            pairs, gone = [], []
+            for name in some:
+                record = self._definitions.waiting.get(name) or held.get(name)
+                if record is None or (name in self._done and record.ends_digest and not distrust):
+                    continue
+                if only_this_shard and not takes(record.home.database if record.home else ""):
+                    continue
+                if record.unreadable:
+                    self._run.fail(Scope(record.source or "lineage"), record.unreadable)
+                elif self._is_gone(record):
+                    gone.append(record)
+                elif self._is_ours_to_draw(record):
+                    pairs.append((self._as_configured(record), held.get(name)))
+            batch = RecordBatch(self._context)
+            batch.draw(pairs, distrust=distrust)
+            batch.discard(gone)
+
+    def _with_strays(self, record: FlowRecord) -> FlowRecord:
+        """Of two writers of one record, the second overwrites the names of the first one's processes."""
+        strays = self._repair.processes.get(record.name, set()) - record.drawn.keys()
+        return replace(record, drawn=record.drawn | dict.fromkeys(strays, ""), ends_digest="") if strays else record
+
+    def _is_ours_to_draw(self, record: FlowRecord) -> bool:
+        """Another config may share the catalog and cover other parts of it, as with BigQuery's projects."""
+        named = [source for source in self._run.sources if source.name == record.source]
+        sources = [s for s in (*named, self._by_recheck_key.get(record.recheck_key)) if s and s.settings.lineage]
+        if home := record.home:
+            return any(source.covers(home.database, home.table) for source in sources)
+        tables = (ref for flow in record.all_flows for ref in (*flow.outputs, *flow.inputs))
+        return bool(sources) and (not record.ends or any(map(self._context.namer.tables, tables)))
+
+    def _as_configured(self, record: FlowRecord) -> FlowRecord:
+        source = self._by_recheck_key.get(record.recheck_key)
+        if source is None or record.home or source.name != record.source:
+            return record
+        return replace(record, with_columns=source.settings.column_lineage)
+
+    def _is_gone(self, record: FlowRecord) -> bool:
+        if record.home or record.name in self._done or record.recheck_key not in self._by_recheck_key:
+            return False
+        lister = self._fully_listed.get(record.recheck_key)
+        if lister and (record.source == lister or record.source not in self._run.config.sources):
+            return True
+        return bool(record.ran_at) and not record.drawn and time.time() - record.written > UNRESOLVED_SECONDS

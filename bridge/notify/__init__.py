@@ -1,0 +1,1 @@
+"""Sends a digest of a run to the targets that the config names."""

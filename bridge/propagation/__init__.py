@@ -1,0 +1,1 @@
+"""Verifies and repairs what Atlas's tasks have propagated."""

@@ -1,0 +1,90 @@
+"""From OpenLineage's names of data sets to references."""
+
+import re
+from collections.abc import Iterable
+
+from bridge.common.secrets import redact_patterns
+from bridge.model import Reference
+from bridge.model.flows import SCHEME_ALIASES
+from bridge.model.paths import FILE_SYSTEMS
+from bridge.sources.shared.google.names import table_reference
+
+STORAGE = frozenset({*FILE_SYSTEMS, *SCHEME_ALIASES})
+
+_SYSTEM_ALIASES = {"postgresql": "postgres", "mariadb": "mysql", "thrift": "hive", "mongodb+srv": "mongodb"}
+_GLUE = re.compile(r"(?:arn:)?aws[\w-]*:glue:([\w-]+):(\d*)(?::catalog(?:/(.+))?)?")
+_ATHENA_HOST = re.compile(r"athena(?:-fips)?\.([\w-]+)\..*")
+_SERVER = re.compile(r"(?:[\w.-]+|\[[\w:]+\])(?::\d+)?(?=[/?;,]|$)")
+_NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|([^.]+)')
+
+
+def reference(namespace: str, name: str) -> Reference:
+    """Every name gives a reference; one of a system that no source reads is later counted as unresolved."""
+    if glue := _GLUE.fullmatch(namespace):
+        region, account, catalog = glue.groups()
+        path = _glue_path(name)
+        return Reference("glue", f"{region}:{account}", (catalog, *path) if catalog and len(path) == 2 else path)
+    scheme, _, address = namespace.removeprefix("jdbc:").partition(":")
+    system = _SYSTEM_ALIASES.get(scheme.lower(), scheme.lower())
+    if system in STORAGE:
+        return _location(system, address, name)
+    # From the right, since a domain-scoped project holds a dot.
+    if system == "bigquery" and len(parts := name.replace("`", "").rsplit(".", 2)) == 3:
+        return table_reference(*parts)
+    if system == "pubsub" and name.startswith("topic:"):
+        return Reference(system, "", tuple(name.removeprefix("topic:").rsplit(":", 1)))
+    place = _host(address)
+    name = redact_patterns(name)
+    if system in ("http", "https"):  # Only the host tells that a path is a webhook's secret.
+        name = redact_patterns(f"{system}://{place}/{name}").removeprefix(f"{system}://{place}/")
+    if system == "awsathena" and (athena := _ATHENA_HOST.fullmatch(place)):
+        path = _dotted(name)
+        is_default = len(path) == 3 and path[0].lower() == "awsdatacatalog"
+        return Reference("glue", f"{athena[1]}:", path[1:] if is_default else path)
+    if system in ("kafka", "pubsub"):
+        return Reference(system, place, (name,))
+    return Reference(system, place, tuple(name.split(".", 1)) if system == "mongodb" else _dotted(name))
+
+
+def table_behind(namespace: str, name: str) -> Reference | None:
+    """The table that a symlink names, if it says in which catalog.
+
+    Without a metastore address Spark gives the warehouse folder as the namespace. `sales.customers` could then be a
+    table of any catalog, so the location, which is unique, stays the name.
+    """
+    table = reference(namespace, name)
+    return None if table.system in STORAGE or not (table.place or table.system == "bigquery") else table
+
+
+def _location(scheme: str, address: str, name: str) -> Reference:
+    if "://" in name and (whole := Reference.from_uri(name.partition("?")[0])):
+        return whole
+    # In Azure the part before the @ is the container; elsewhere it is a login.
+    if scheme.startswith(("abfs", "wasb")):
+        address = address.replace("@", ".")
+    uri = f"{scheme}:{address if address.startswith('//') else '///' + address}/{redact_patterns(name)}"
+    return Reference.from_uri(uri) or Reference(scheme, "", (name,))
+
+
+def _host(address: str) -> str:
+    """`HOST:PORT` of the first server, without a login or options."""
+    address = address.lstrip("/")
+    # An @ may end a login, or stand in an option.
+    server = _SERVER.match(address) or _SERVER.match(address.rpartition("@")[2])
+    return server[0].lower() if server else ""
+
+
+def _glue_path(name: str) -> tuple[str, ...]:
+    if not name.startswith("table/"):
+        return _dotted(name)
+    return tuple(name.removeprefix("table/").rsplit("/", 2))
+
+
+def _dotted(name: str) -> tuple[str, ...]:
+    return tuple(quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in _NAME_PART.findall(name))
+
+
+def places_of(namespaces: Iterable[str]) -> set[tuple[str, str]]:
+    """The system and the lower-case place that each namespace stands for."""
+    found = (reference(namespace, "table") for namespace in namespaces)
+    return {(system, place.lower()) for system, place, _ in found}

@@ -1,0 +1,33 @@
+"""Reads flow records from Atlas, by name or through the search index."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from bridge.atlas.client import AtlasClient
+from bridge.atlas.reading import by_name, search_any
+from bridge.atlas.types import TypeRegistry
+from bridge.state.flows import FlowRecord, record_of, table_record_name
+from bridge.state.types import RECORD
+
+
+class FlowStore:
+    def __init__(self, client: AtlasClient, types: TypeRegistry) -> None:
+        self._client = client
+        self._types = types
+
+    def named(self, names: Iterable[str]) -> dict[str, FlowRecord]:
+        found = by_name(self._client, RECORD, names) if self._types.exists(RECORD) else {}
+        return {name: record_of(entity) for name, entity in found.items()}
+
+    def names_for(self, type_name: str, qualified_name: str) -> list[str]:
+        """The names that a stored table's record may have. It goes by the source's type, which may be a supertype."""
+        types = self._types.ancestry(type_name) - self._types.ancestry("DataSet")
+        return [table_record_name(each, qualified_name) for each in sorted(types)]
+
+    def find(self, attribute: str, tokens: Sequence[str]) -> Iterator[str]:
+        """The names of the records that hold one of the tokens. It goes through the search index, which may lag."""
+        if not self._types.exists(RECORD):
+            return
+        operator = "contains" if attribute == "mentions" else "eq"
+        for header in search_any(self._client, RECORD, attribute, tokens, operator):
+            if name := (header.get("attributes") or {}).get("qualifiedName"):
+                yield name

@@ -1,0 +1,177 @@
+"""The records behind the processes: what a flow refers to, resolved or not, and what was drawn for it."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from bridge.atlas.stored import Json, Stored, placeholder
+from bridge.model import BridgeError, ColumnEdge, Field, Flow, Query, Reference, Scope
+from bridge.model.spelling import first_spelling
+from bridge.state import codec, format_1
+from bridge.state.digests import token
+from bridge.state.group import FORMAT, check_format
+from bridge.state.types import RECORD, marker
+
+MOST_MENTIONS = 1000  # This keeps the indexed text short. A run of the whole source still finds the rest.
+
+
+class Home(NamedTuple):
+    """The table whose definition a record holds."""
+
+    guid: str
+    type: str
+    qualified_name: str
+    source: str
+    database: str
+    table: str
+
+
+@dataclass(frozen=True)
+class FlowRecord:
+    """One table's definition, one job, one statement from history, one job's open runs, or one source's cursor."""
+
+    name: str
+    source: str = ""
+    namespace: str = ""
+    # What the source said.
+    home: Home | None = None
+    location: Reference | None = None
+    flows: tuple[Flow, ...] = ()
+    query: Query | None = None  # Its literals are masked.
+    query_digest: str = ""  # Of a view's query before masking.
+    with_columns: bool = True
+    cursor: str | None = None
+    parts: tuple[Flow, ...] = ()  # Of the runs that wait for more events.
+    # What came of parsing `query`.
+    derived: Flow | None = None
+    problem: str | None = None
+    consulted: tuple[Reference, ...] | None = None  # The tables that the SQL names. It is None until that is parsed.
+    schemas: str = ""  # A digest of their columns at the time. It is empty if the SQL is to be parsed again.
+    # For a statement, the guids of those columns by name and in order, as they were when it ran.
+    columns_then: dict[str, dict[str, str]] = field(default_factory=dict)
+    # What is in Atlas.
+    ends: dict[str, str] = field(default_factory=dict)  # The guid of each reference, which outlasts a rename.
+    ends_as_of: float | None = None  # The time of the run for which the ends were found.
+    heard_at: float = 0  # When they were first looked for, for that run.
+    drawn: dict[str, str] = field(default_factory=dict)  # Each process's digest by name, or "" if it may be missing.
+    retiring: tuple[str, ...] = ()  # The guids of the processes that are being removed.
+    ends_digest: str = ""  # A digest of the state of all its ends. It is empty while there is work left.
+    # The keys by which the search index finds the record.
+    recheck_key: str = ""  # A hash of the owning source. It is set when this lineage depends on other tables.
+    mentions: tuple[str, ...] = ()
+    stored_at: str = ""
+    # These describe the entity that holds the record, and are not stored in it.
+    guid: str = field(default="", compare=False)
+    written: float = field(default=0, compare=False)
+    unreadable: str = ""  # Why its content cannot be read. Such a record is never written.
+
+    @property
+    def all_flows(self) -> tuple[Flow, ...]:
+        return (*self.flows, self.derived) if self.derived else self.flows
+
+    @property
+    def ran_at(self) -> float | None:
+        return max((flow.ran_at.timestamp() for flow in self.all_flows if flow.ran_at), default=None)
+
+    @property
+    def scope(self) -> Scope:
+        database, table = (self.home.database, self.home.table) if self.home else (None, None)
+        return Scope(self.source, database, table, exact=True)
+
+
+_TEXTS = codec.many(codec.TEXT)
+REFERENCE = codec.record(Reference, system=codec.TEXT, place=codec.TEXT, path=_TEXTS)
+_REFERENCES = codec.many(REFERENCE)
+_FIELD = codec.record(Field, dataset=REFERENCE, column=codec.TEXT)
+_FLOW = codec.record(
+    Flow,
+    key=codec.TEXT,
+    name=codec.TEXT,
+    operation=codec.TEXT,
+    inputs=_REFERENCES,
+    outputs=_REFERENCES,
+    columns=codec.many(codec.record(ColumnEdge, output=_FIELD, inputs=codec.many(_FIELD), masked=codec.FLAG)),
+    sql=codec.TEXT,
+    ran_at=codec.TIME,
+    run=codec.TEXT,
+)
+FLOWS = codec.many(_FLOW)
+QUERY = codec.record(
+    Query,
+    sql=codec.TEXT,
+    dialect=codec.TEXT,
+    home=REFERENCE,
+    ran_at=codec.TIME,
+    destination=REFERENCE,
+    known_inputs=_REFERENCES,
+)
+_HOME = codec.record(
+    Home,
+    guid=codec.TEXT,
+    type=codec.TEXT,
+    qualified_name=codec.TEXT,
+    source=codec.TEXT,
+    database=codec.TEXT,
+    table=codec.TEXT,
+)
+_RECORD = codec.record(
+    FlowRecord,
+    name=codec.TEXT,
+    source=codec.TEXT,
+    namespace=codec.TEXT,
+    home=_HOME,
+    location=REFERENCE,
+    flows=FLOWS,
+    query=QUERY,
+    query_digest=codec.TEXT,
+    with_columns=codec.FLAG,
+    cursor=codec.TEXT,
+    parts=FLOWS,
+    derived=_FLOW,
+    problem=codec.TEXT,
+    consulted=_REFERENCES,
+    schemas=codec.TEXT,
+    columns_then=codec.by_key(codec.by_key(codec.TEXT)),
+    ends=codec.by_key(codec.TEXT),
+    ends_as_of=codec.NUMBER,
+    heard_at=codec.NUMBER,
+    drawn=codec.by_key(codec.TEXT),
+    retiring=_TEXTS,
+    ends_digest=codec.TEXT,
+    recheck_key=codec.TEXT,
+    mentions=_TEXTS,
+    stored_at=codec.TEXT,
+)
+
+
+def end_key(reference: Reference) -> str:
+    """The key under which a record keeps what it knows of a reference."""
+    return token(reference.system, reference.place, *reference.path)
+
+
+def table_record_name(type_name: str, qualified_name: str) -> str:
+    return token("table", type_name, first_spelling(type_name, qualified_name))
+
+
+def entity_of(record: FlowRecord) -> Json:
+    attributes = {
+        "qualifiedName": record.name,
+        "content": f"{FORMAT}:{codec.pack(_RECORD.encode(record))}",
+        "watcher": record.recheck_key or None,  # Atlas cannot rename an attribute, so this one keeps its first name.
+        "mentions": " ".join(record.mentions[:MOST_MENTIONS]) or None,
+        "storedAt": record.stored_at or None,
+    }
+    return {"typeName": RECORD, "guid": placeholder(), "attributes": attributes, **marker(record.namespace)}
+
+
+def record_of(entity: Stored) -> FlowRecord:
+    version, _, packed = (entity.attributes.get("content") or "").partition(":")
+    name = entity.qualified_name
+    try:
+        check_format(version)
+        values = codec.unpack(packed)
+        record: FlowRecord = _RECORD.decode(format_1.flow_record(values) if version == "1" else values)
+    except BridgeError as error:
+        record = FlowRecord(name, unreadable=f"the {RECORD} {name} cannot be read: {error}")
+    except codec.DAMAGE:
+        record = FlowRecord(name, unreadable=f"the {RECORD} {name} was edited and cannot be read; delete that entity")
+    return replace(record, guid=entity.guid, written=entity.updated / 1000)

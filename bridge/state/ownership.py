@@ -1,0 +1,158 @@
+"""A reader's ownership record: what it has applied to a table or database, and so may remove again."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from bridge.atlas.stored import Json, Stored
+from bridge.model import BridgeError, Naming
+from bridge.model.records import NOTHING
+from bridge.state import codec, format_1
+from bridge.state.group import EDITED, Group, readers_in
+
+DELETED = "deleted:"  # With a guid, it is the key of a deleted member once another has taken its name.
+
+
+class Owned(NamedTuple):
+    """What one reader has put on one entity."""
+
+    attributes: tuple[str, ...] = ()
+    # "tag:NAME", "term:GLOSSARY/NAME" or "metadata:GROUP.NAME", each with the cloud tags ("KIND:KEY") behind it.
+    annotations: Mapping[str, tuple[str, ...]] = NOTHING
+
+    def __or__(self, other: "Owned") -> "Owned":
+        return Owned(tuple(sorted({*self.attributes, *other.attributes})), {**self.annotations, **other.annotations})
+
+
+class Place(NamedTuple):
+    database: str
+    table: str
+
+
+@dataclass(frozen=True)
+class Ownership:
+    """One reader's record of a database, or of a table and its members."""
+
+    database: str | None = None
+    table: str | None = None
+    owned: Mapping[str, Owned] = field(default_factory=dict)  # By member key; "" is the entity itself.
+    ids: Mapping[str, str] = field(default_factory=dict)  # The columns' stable ids, by member key.
+    renaming: Mapping[str, str] = field(default_factory=dict)  # Member keys by guid, while a write is under way.
+    # The same once the write is done, for members with a stable id. A concurrent run may have renamed them unnoticed.
+    pinned: Mapping[str, str] = field(default_factory=dict, compare=False)
+    incarnation: str | None = None
+    rebuilt_at: float | None = None
+    grace_since: Mapping[str, float] = field(default_factory=dict)  # By annotation that is kept after a rebuild.
+    former: tuple[Place, ...] = ()  # The table's latest earlier names.
+    # Member keys by guid, of dropped columns that stayed with an earlier name or a deleted predecessor of the table.
+    left_behind: Mapping[str, str] = field(default_factory=dict)
+    lineage: str = ""  # A digest of the lineage that the table's definition states.
+    revision: str | None = field(default=None, compare=False)  # It changes often, so it is never a reason to write.
+    lock: str = field(default="", compare=False)  # That of the write which stored this record.
+
+    @property
+    def places(self) -> list[Place]:
+        """Each name that the table may have in Atlas, since a rename may have been cut short."""
+        return [Place(self.database, self.table), *self.former] if self.database and self.table else []
+
+    def place(self, qualified_name: str, naming: Naming) -> tuple[str | None, str | None]:
+        """The database and table that the entity is named after now."""
+        key = naming.key(qualified_name)
+        named = (place for place in self.places if naming.key(naming.qualified_name(*place)) == key)
+        return next(named, (self.database, self.table))
+
+    def record_of(self, key: str, entity: Stored, *, leaving: bool = False) -> Owned:
+        """What is on record for an entity that has, or last had, this key."""
+        by_key = self.owned.get(key, Owned())
+        return by_key if entity.active and not leaving else self.owned.get(DELETED + entity.guid, by_key)
+
+    def uniting(self, other: "Ownership") -> "Ownership":
+        """This record with the other's too. Its lock is new, so no fingerprint counts any more."""
+        keys = dict.fromkeys((*self.owned, *other.owned))
+        both = {key: other.owned.get(key, Owned()) | self.owned.get(key, Owned()) for key in keys}
+        return replace(self, owned=both, revision=None, lock=new_lock())
+
+    def encode(self) -> str:
+        """The lock and `renamed` stand beside the packed record, since every run reads them of every table."""
+        values = {"lock": self.lock, "renamed": bool(self.former), "record": codec.pack(_RECORD.encode(self))}
+        return json.dumps({key: value for key, value in values.items() if value}, separators=(",", ":"))
+
+    @classmethod
+    def decode(cls, text: str) -> "Ownership":
+        outer = envelope(text)
+        try:
+            values = codec.unpack(outer["record"]) if "record" in outer else format_1.ownership(outer)
+            return replace(_RECORD.decode(values), lock=outer.get("lock", ""))  # type: ignore[no-any-return]
+        except codec.DAMAGE:
+            raise BridgeError(EDITED) from None
+
+
+def _encode_owned(owned: Mapping[str, Owned]) -> list[Json]:
+    """Columns that inherit their tags all have the same entry, so it is written once, with their keys."""
+    shared: dict[tuple[Any, ...], Json] = {}
+    for key, entry in owned.items():
+        identity = entry.attributes, *entry.annotations.items()
+        if identity not in shared:
+            shared[identity] = {"owned": _OWNED.encode(entry), "keys": []}
+        shared[identity]["keys"].append(key)
+    return list(shared.values())
+
+
+def _decode_owned(entries: list[Json]) -> dict[str, Owned]:
+    shared = ((entry["keys"], _OWNED.decode(entry["owned"])) for entry in entries)
+    return {key: owned for keys, owned in shared for key in keys}
+
+
+_TEXTS, _TEXT_BY_KEY = codec.many(codec.TEXT), codec.by_key(codec.TEXT)
+_OWNED = codec.record(Owned, attributes=_TEXTS, annotations=codec.by_key(_TEXTS))
+_RECORD = codec.record(
+    Ownership,
+    database=codec.TEXT,
+    table=codec.TEXT,
+    owned=codec.Codec(_encode_owned, _decode_owned),
+    ids=_TEXT_BY_KEY,
+    renaming=_TEXT_BY_KEY,
+    pinned=_TEXT_BY_KEY,
+    incarnation=codec.TEXT,
+    rebuilt_at=codec.NUMBER,
+    grace_since=codec.by_key(codec.NUMBER),
+    former=codec.many(codec.record(Place, database=codec.TEXT, table=codec.TEXT)),
+    left_behind=_TEXT_BY_KEY,
+    lineage=codec.TEXT,
+    revision=codec.TEXT,
+)
+
+
+def new_lock() -> str:
+    return secrets.token_hex(4)
+
+
+def envelope(text: str | None) -> Json:
+    """What can be read of a record without unpacking it. Decoding one that is damaged raises."""
+    try:
+        return {**json.loads(text or "{}")}
+    except codec.DAMAGE:
+        return {"record": None}
+
+
+def ownership_of(group: Group, reader: str) -> Ownership | None:
+    return Ownership.decode(group[reader]) if group.get(reader) else None
+
+
+def ownerships_in(group: Group) -> dict[str, Ownership]:
+    return {reader: Ownership.decode(group[reader]) for reader in readers_in(group)}
+
+
+def ownership_if_readable(group: Group, reader: str) -> Ownership:
+    """For a hint about another entity than the one in hand. Planning that entity reports the damage."""
+    try:
+        return ownership_of(group, reader) or Ownership()
+    except BridgeError:
+        return Ownership()
+
+
+def was_renamed(group: Group, reader: str) -> bool:
+    outer = envelope(group.get(reader))
+    return bool(outer.get("renamed") or format_1.was_renamed(outer))

@@ -1,0 +1,232 @@
+"""The one way through for a chunk of tables, or for a database: read Atlas, repair, plan, guard, apply, report."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+
+from bridge.atlas.batches import read_apart
+from bridge.atlas.stored import Json, Stored
+from bridge.context.outcome import Outcome
+from bridge.context.report import Change
+from bridge.model import BridgeError, SourceError
+from bridge.state.group import check_catalog, is_ours
+from bridge.state.locks import finished_fingerprint
+from bridge.state.ownership import ownerships_in
+from bridge.sync.impact import assess_impact
+from bridge.sync.lookup import Index
+from bridge.sync.parts import SourceParts
+from bridge.sync.passes import Leftovers, Pass, Waiting
+from bridge.sync.planning import guard
+from bridge.sync.planning.describe import describe_plan, planned_columns, withheld_details
+from bridge.sync.planning.diff import diff
+from bridge.sync.planning.losses import keeping_hidden, losses_of, withholding
+from bridge.sync.planning.mapping import Asset, fitted
+from bridge.sync.planning.ownership import with_ownership
+from bridge.sync.planning.plan import Plan, Policy
+from bridge.sync.propagation import expect_plan
+from bridge.sync.repair.adoption import adopt
+from bridge.sync.repair.backticks import with_twins
+from bridge.sync.writing.creating import Parent
+from bridge.sync.writing.definitions import with_definitions
+from bridge.sync.writing.entities import Written
+
+STALE_PLAN_SECONDS = 2.0  # A table that waits this long for a writer is read again, since others may have written.
+
+
+class ChunkSync:
+    """One instance serves one chunk. What it leaves for later goes into `left`."""
+
+    def __init__(self, parts: SourceParts, this_pass: Pass, left: Leftovers, index: Index, parent: Parent) -> None:
+        self._parts, self._run = parts, parts.run
+        self._pass, self._left = this_pass, left
+        self._index, self._parent = index, parent
+        self._outcomes: dict[str, Outcome] = {}
+
+    def sync(self, assets: Sequence[Asset]) -> dict[str, Outcome]:
+        """The assets are of one level. Returns their outcomes by qualified name; one that failed has none."""
+        for asset in assets if self._pass.is_first else ():
+            self._left.census.add(asset)
+            self._left.retry.update([self._parts.scope_of(asset)] if asset.incomplete else ())
+        if changed := [asset for asset in assets if not self._is_current(asset)]:
+            read_at = time.monotonic()
+            self._apply(self._plans(changed, assesses_impact=self._pass.is_first), read_at)
+        return self._outcomes
+
+    def _is_current(self, asset: Asset) -> bool:
+        """A table whose fingerprint is current is not read in full."""
+        found = self._index.live.get(asset.qualified_name)
+        if found is None or self._run.options.backfill or found.group.get("missing_since"):
+            return False
+        if finished_fingerprint(found.group, self._parts.source.reader) != asset.fingerprint:
+            return False
+        if is_current := is_ours(found.group, self._parts.identity):
+            self._outcomes[asset.qualified_name] = Outcome(found.guid, found.group, found.type)
+        return is_current
+
+    def _plans(self, assets: Sequence[Asset], *, assesses_impact: bool = False) -> list[Plan]:
+        """One reading of Atlas, and the plans that the guard lets through for it."""
+        parts, plans = self._parts, []
+        for asset, before in self._read(assets):
+            with self._run.failing_only(parts.scope_of(asset)):
+                plans.append(self._without_hidden(self._plan(asset, before)))
+        if assesses_impact:
+            changes = (describe_plan(plan, parts.source.name, parts.policy()) for plan in plans if _has_readers(plan))
+            assess_impact(self._run, filter(None, changes))
+        policy = parts.policy()
+        guarded = [with_ownership(self._guarded(plan), policy) for plan in plans]
+        return with_definitions(self._run, guarded, parts.scope_of)
+
+    # Read Atlas, and repair.
+
+    def _read(self, assets: Sequence[Asset]) -> list[tuple[Asset, Stored | None]]:
+        """Each asset with what it is to be compared with, but for those that Atlas cannot store or read."""
+        storable, pairs = [], list[tuple[Asset, Stored | None]]()
+        for asset in assets:
+            with self._run.failing_only(self._parts.scope_of(asset)):
+                storable.append(fitted(asset, self._run.types))
+
+        def read(some: Sequence[Asset]) -> None:
+            pairs.extend(self._paired(some))
+
+        read_apart(storable, read, lambda asset, error: self._run.fail(self._parts.scope_of(asset), error))
+        return pairs
+
+    def _paired(self, assets: Sequence[Asset]) -> list[tuple[Asset, Stored | None]]:
+        parts, lookup = self._parts, self._parts.lookup
+        found = lookup.current(assets, self._index)
+        if twins := with_twins(self._run.client, assets[0].head.level.type, found):
+            (parts.merger.tables if assets[0].table else parts.merger.databases)(twins)
+            found = lookup.current(assets, Index())
+        absent = [asset for asset in assets if asset.qualified_name not in found]
+        if any(asset.head.stable_id for asset in absent):  # The search has to find it under its old name.
+            self._run.search.catch_up_with_earlier_runs()
+        found |= lookup.earlier(absent, self._index)
+        lookup.complete(found, assets)
+        if not self._run.options.dry_run and (replaced := lookup.replaced_by_hooks(found, assets, self._index)):
+            found |= adopt(self._run, parts.policy(), found, replaced)
+            lookup.complete(found, assets)
+        return [(asset, found.get(asset.qualified_name)) for asset in assets]
+
+    def _repaired(self, asset: Asset, before: Stored) -> tuple[Stored, Policy]:
+        """The entity with one member for each name, and the policy with the ownership that a race has lost."""
+        parts, scope = self._parts, self._parts.scope_of(asset)
+        before = self._with_single_members(before)
+        records = (owned for each in ownerships_in(before.group).values() for owned in each.owned.values())
+        self._run.glossary.look_up_terms_among(name for owned in records for name in owned.annotations)
+        self._run.glossary.equate_duplicates((before, *before.members.values()))
+        is_suspect = self._run.options.backfill or scope in self._pass.contended or self._is_unfinished(before.group)
+        try:
+            return before, parts.policy(parts.recovery.lost_records(self._expected(asset), before, suspect=is_suspect))
+        except BridgeError as error:  # The audit log only repairs, so the table is synced without it.
+            self._run.warn(scope, f"the audit log cannot be read, so tags that are not on record stay: {error}")
+            return before, parts.policy()
+
+    def _with_single_members(self, table: Stored) -> Stored:
+        return self._parts.merger.with_single_members(table)
+
+    def _is_unfinished(self, group: Json) -> bool:
+        reader = self._parts.source.reader
+        return bool(group.get(reader)) and not finished_fingerprint(group, reader)
+
+    def _expected(self, asset: Asset) -> Mapping[str, Collection[str]]:
+        """By member key, the annotations that are worth a look into the audit log if no reader owns them."""
+        return {node.key: node.annotations for node in asset.nodes}
+
+    # Plan, and guard.
+
+    def _plan(self, asset: Asset, before: Stored | None) -> Plan:
+        check_catalog(before.group if before else {}, self._parts.identity)
+        self._run.glossary.look_up_terms_among(name for node in asset.nodes for name in node.annotations)
+        before, policy = self._repaired(asset, before) if before else (None, self._parts.policy())
+        return self._diff(asset, before, policy)
+
+    def _diff(self, asset: Asset, before: Stored | None, policy: Policy) -> Plan:
+        return diff(asset, before, policy)
+
+    def _without_hidden(self, plan: Plan) -> Plan:
+        """Before a column is dropped, the source is asked whether a grant may be hiding it."""
+        parts, database, table = self._parts, plan.asset.database, plan.asset.table
+        names = [member.label for member in plan.drops if member.level not in parts.shape.parts]
+        cause = "the source hides columns that were not dropped ({}); grant access to them again"
+        if names and database and table:
+            try:
+                plan = keeping_hidden(plan, set(parts.source.hidden_columns(database, table, names)))
+            except SourceError as error:
+                plan = keeping_hidden(plan, names)
+                cause = "columns stay that may be hidden, not dropped ({}): " + str(error)
+        if plan.hidden:
+            self._run.fail(
+                parts.scope(database, table), cause.replace("{}", ", ".join(m.label for m in plan.hidden), 1)
+            )
+        return plan
+
+    def _guarded(self, plan: Plan) -> Plan:
+        """Losses wait for the end of the run, when the guard has seen them all. A table that is alone need not."""
+        scope = self._parts.scope_of(plan.asset)
+        if plan.removals and self._pass.is_single_table and self._pass.is_first and scope.table is not None:
+            losses = losses_of(scope, plan.removals, self._parts.is_hidden)
+            if not guard.hold(losses, {scope.source: self._left.census}, self._run.options.allow_deletes).losses:
+                return plan
+        return withholding(plan, self._pass.allowed.get(scope, ()))
+
+    # Apply, and report.
+
+    def _apply(self, plans: Sequence[Plan], read_at: float) -> None:
+        if self._run.options.dry_run:
+            for plan in plans:
+                self._run.count("entities_to_create", plan.new_entities)
+                self._report(plan, None)
+            return
+        for plan in plans:
+            expect_plan(self._run, self._parts.scope_of(plan.asset), plan)
+        # Creates under one parent conflict in Atlas, so this thread does them, while the writers do all else.
+        tasks = [self._run.writers.submit(self._update, plan, read_at) for plan in plans if plan.stored]
+        tasks += self._parts.creator.create([plan for plan in plans if not plan.stored], self._parent, self._report)
+        for task in tasks:
+            task.result()
+
+    def _update(self, plan: Plan, read_at: float) -> None:
+        writer, scope = self._parts.writer, self._parts.scope_of(plan.asset)
+        with self._run.failing_only(scope):
+            self._run.checkpoint()
+            if not plan.needs_write(self._parts.source.reader):
+                self._report(plan, None)
+                return
+            # A table that is alone is written straight after it is read, so a second look would tell nothing new.
+            is_stale = time.monotonic() - read_at > STALE_PLAN_SECONDS
+            is_stale = is_stale or (not self._pass.is_single_table and writer.is_overtaken(plan))
+            for fresh in self._plans([plan.asset]) if is_stale else [plan]:
+                if fresh.stored is None:
+                    self._left.retry.add(scope)
+                    continue
+                expect_plan(self._run, scope, fresh)
+                self._report(fresh, writer.update(fresh, self._parent(fresh.asset) if fresh.needs_parent else None))
+
+    def _report(self, plan: Plan, written: Written | None) -> None:
+        parts, asset, stored, scope = self._parts, plan.asset, plan.stored, self._parts.scope_of(plan.asset)
+        guid = written.guid if written else stored.guid if stored else None
+        is_contended = written is not None and written.contended
+        self._outcomes[asset.qualified_name] = Outcome(
+            guid,
+            plan.group,
+            stored.type if stored else None,
+            stored,
+            changed=plan.changes_content,
+            is_new=plan.before is None and not is_contended,
+            planned_columns=planned_columns(plan, parts.shape) if self._run.options.dry_run else None,
+        )
+        # Two writers that both find nothing left to change would only void each other's fingerprints for ever.
+        if is_contended and (plan.changes_content or scope not in self._pass.contended):
+            self._left.retry.add(scope)
+            self._left.contended.add(scope)
+        change = describe_plan(plan, parts.source.name, parts.policy())
+        if plan.withheld or scope in self._pass.waiting:
+            change = (change or Change("change", asset.kind, scope, asset.qualified_name))._replace(guid=guid)
+            losses = losses_of(scope, plan.withheld, parts.is_hidden)
+            self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape))
+        elif change:
+            self._run.record(change._replace(guid=guid))
+
+
+def _has_readers(plan: Plan) -> bool:
+    entities = (plan.stored, *plan.stored.members.values()) if plan.stored else ()
+    return any(entity.related("inputToProcesses") for entity in entities)

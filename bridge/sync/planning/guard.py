@@ -1,0 +1,74 @@
+"""The guard: it holds the losses that are too many to be believed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bridge.context.report import Held
+from bridge.sync.planning.losses import DELETE, Loss, decisions
+from bridge.sync.planning.mapping import Asset
+
+ALWAYS_BELIEVED = 10
+BELIEVABLE_SHARE = 0.2
+MOST_IN_A_RUN = 500
+EXAMPLES = 5
+
+
+@dataclass
+class Census:
+    """How much of a source is in scope and stays."""
+
+    tables: int = 0
+    uses: Counter[str] = field(default_factory=Counter)
+
+    def add(self, asset: Asset) -> None:
+        self.tables += asset.table is not None
+        self.uses.update(decisions((node.key, name) for node in asset.nodes for name in node.annotations))
+
+    def include(self, other: "Census") -> None:
+        self.tables += other.tables
+        self.uses += other.uses
+
+
+class Verdict(NamedTuple):
+    losses: Collection[Loss]  # Those that must wait.
+    reasons: list[Held]
+
+
+def hold(pending: Sequence[Loss], censuses: Mapping[str, Census], allowance: int) -> Verdict:
+    """`allowance` releases the losses that would be held, if there are no more than that."""
+    groups: defaultdict[tuple[str, str], list[Loss]] = defaultdict(list)
+    for loss in pending:
+        groups[loss.scope.source, loss.annotation].append(loss)
+    total = _count(pending)
+    waiting: set[Loss] = set()
+    held = []
+    for (source, annotation), group in groups.items():
+        reason = _too_many(annotation, _count(group), censuses[source], total)
+        if not reason and (group := [loss for loss in group if loss.hidden_key]):
+            kind, _, key = (group[0].hidden_key or "").partition(":")
+            cause = f"the {kind} key {key!r} is no longer visible, so access to it may have been lost"
+            reason = f"{_subject(annotation)}: {cause}"
+        if reason:
+            waiting.update(group)
+            held.append(Held(source, _count(group), reason, tuple(loss.scope for loss in group[:EXAMPLES])))
+    return Verdict(waiting, held) if _count(waiting) > allowance else Verdict((), [])
+
+
+def _too_many(annotation: str, count: int, census: Census, total: int) -> str | None:
+    in_scope = count + (census.tables if annotation == DELETE else census.uses[annotation])
+    if count > ALWAYS_BELIEVED and count > BELIEVABLE_SHARE * in_scope:
+        of = "tables" if annotation == DELETE else "uses"
+        return f"{_subject(annotation)}: {count} of {in_scope} {of} in scope is over {BELIEVABLE_SHARE:.0%}"
+    if total > MOST_IN_A_RUN:
+        return f"{_subject(annotation)}: {total} deletes and removals in one run is over {MOST_IN_A_RUN}"
+    return None
+
+
+def _subject(annotation: str) -> str:
+    return "deletes" if annotation == DELETE else f"removals of {annotation.partition(':')[2]}"
+
+
+def _count(group: Iterable[Loss]) -> int:
+    return sum(loss.count for loss in group)

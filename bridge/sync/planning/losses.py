@@ -1,0 +1,83 @@
+"""What a plan would take away, and the plan without those losses that the guard has not allowed.
+
+A new kind of loss starts here: `losses_of` lists it for the guard, and `withholding` takes it out of the plan.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from bridge.model import Scope
+from bridge.state.ownership import Owned
+from bridge.sync.planning.plan import Plan, Removal, Step
+
+DELETE = ""  # In place of an annotation, it stands for the table or database itself.
+WHOLE_ENTITY = ("", DELETE)
+
+Allowed = Collection[tuple[str, str]]  # The (member key, annotation) of each loss in one scope that may go ahead.
+
+
+class Loss(NamedTuple):
+    """A delete, or the removals of one annotation from one table and its columns."""
+
+    scope: Scope
+    annotation: str = DELETE
+    count: int = 1  # type: ignore[assignment]
+    hidden_key: str | None = None  # The cloud tag behind it, if its key can no longer be seen anywhere.
+
+
+def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:
+    hidden = {each.annotation: origin for each in removals for origin in each.origins if is_hidden(origin)}
+    counts = decisions(removal.place for removal in removals)
+    return [Loss(scope, annotation, count, hidden.get(annotation)) for annotation, count in counts.items()]
+
+
+def decisions(places: Iterable[tuple[str, str]]) -> Counter[str]:
+    """Counts the uses of each annotation. One that columns share with their table is one decision, and counts once."""
+    counts: Counter[str] = Counter()
+    on_table = set()
+    for key, annotation in places:
+        counts[annotation] += 1
+        if not key:
+            on_table.add(annotation)
+    for annotation in on_table:
+        counts[annotation] = 1
+    return counts
+
+
+def withholding(plan: Plan, allowed: Allowed) -> Plan:
+    """The plan as it may be applied. A column goes with all its annotations, or stays with them all."""
+    blocked = {removal.key for removal in plan.removals if removal.place not in allowed}
+    if not blocked:
+        return plan
+    staying = {member.key for member in plan.drops} & blocked
+    withheld = [removal for removal in plan.removals if removal.key in staying or removal.place not in allowed]
+    kept: defaultdict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
+    for removal in withheld:
+        kept[removal.key][removal.annotation] = removal.origins
+    steps = [_keeping(step, kept[step.node.key]) if step.node.key in kept else step for step in plan.steps]
+    removals = [removal for removal in plan.removals if removal.annotation not in kept.get(removal.key, ())]
+    return replace(_without_drops(plan, staying), steps=steps, removals=removals, withheld=withheld)
+
+
+def keeping_hidden(plan: Plan, labels: Collection[str]) -> Plan:
+    """The plan without the drops of these columns, which the source may only be hiding."""
+    hidden = [member for member in plan.drops if member.label in labels]
+    return replace(_without_drops(plan, {member.key for member in hidden}), hidden=[*plan.hidden, *hidden])
+
+
+def _keeping(step: Step, annotations: Mapping[str, tuple[str, ...]]) -> Step:
+    if unknown := annotations.keys() - {*step.detach}:
+        raise NotImplementedError(f"the removal of {min(unknown)} cannot be withheld")
+    detach = [name for name in step.detach if name not in annotations]
+    return replace(step, detach=detach, owned=step.owned | Owned(annotations=annotations))
+
+
+def _without_drops(plan: Plan, keys: Collection[str]) -> Plan:
+    return replace(
+        plan,
+        drops=[member for member in plan.drops if member.key not in keys],
+        staying=[*plan.staying, *(member for member in plan.drops if member.key in keys)],
+        removals=[removal for removal in plan.removals if removal.key not in keys],
+    )

@@ -1,0 +1,248 @@
+"""Turns model records into the entities that Atlas should hold. It does no I/O."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, Protocol
+
+from bridge.atlas.limits import MAX_QUALIFIED_NAME, MAX_TEXT, URL_BUDGET, is_findable, is_storable, storable, trimmed
+from bridge.atlas.stored import Json
+from bridge.model import BridgeError, Column, Container, Level, Naming, Part, Shape, Table, Tag, Target
+from bridge.model.annotations import Annotation, TagEffects
+from bridge.model.records import NOTHING
+from bridge.state.digests import digest
+from bridge.state.names import is_parked
+
+Annotator = Callable[[tuple[Tag, ...], tuple[tuple[str, str], ...]], TagEffects]
+
+MAX_MEMBERS = 50_000
+COLUMN_KEYS_KEPT = 8192  # Most column names recur across tables.
+UNKNOWN_TYPE = "unknown"  # Atlas insists on a column type.
+
+
+class Pointer(NamedTuple):
+    """A member of the same table by its key, or any other entity by its guid."""
+
+    key: str | None = None
+    guid: str | None = None
+
+
+class Node(NamedTuple):
+    """One entity as it should be."""
+
+    level: Level
+    key: str  # Tells it from the table's other members; "" for the table itself.
+    label: str
+    attributes: Json
+    annotations: Mapping[str, Annotation] = NOTHING
+    stable_id: str | None = None
+    points_to: Mapping[str, Pointer | list[Pointer]] = NOTHING
+
+
+@dataclass(frozen=True)
+class Asset:
+    """A container, or a table with its members: the unit that is fingerprinted and written."""
+
+    database: str | None
+    table: str | None
+    kind: str
+    head: Node
+    members: tuple[Node, ...] = ()
+    initial: Mapping[str, Any] = field(default_factory=dict)
+    measures: Mapping[str, Any] = field(default_factory=dict)
+    all_columns: bool = True
+    all_tags: bool = True
+    incarnation: str | None = None
+    revision: str | None = None
+    incomplete: bool = False  # A part points to something that is not in Atlas yet.
+    lineage: str = ""  # A digest of the lineage that its definition states.
+    fingerprint: str = ""
+
+    @property
+    def qualified_name(self) -> str:
+        return str(self.head.attributes["qualifiedName"])
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return (self.head, *self.members)
+
+
+def member_key(naming: Naming, head_name: str, member_name: str) -> str:
+    """A member's qualified name without its table's, so that it outlives a rename of the table."""
+    stem = naming.key(head_name).removesuffix(naming.suffix)
+    return naming.key(member_name).removeprefix(stem).removesuffix(naming.suffix)
+
+
+class Mapper:
+    def __init__(self, shape: Shape, naming: Naming, marker: Annotator) -> None:
+        self._shape = shape
+        self._naming = naming
+        self._annotate = marker
+        self._column_key = lru_cache(COLUMN_KEYS_KEPT)(naming.column_key)
+
+    def container(self, level: Level, database: str | None, container: Container) -> Asset:
+        head = self._head(level, self._naming.qualified_name(database), container.name, container)
+        kind = "server" if database is None else "database"
+        return _fingerprinted(Asset(database, None, kind, head, all_tags=container.tags_error is None))
+
+    def table(self, database: str, table: Table, guids: Mapping[Target, str] = NOTHING, lineage: str = "") -> Asset:
+        """`guids` holds those of `foreign_targets` that are in Atlas."""
+        if len(table.columns) + len(table.parts) > MAX_MEMBERS:
+            raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns and parts")
+        name = self._naming.qualified_name(database, table.name)
+        level = self._shape.table_level(table.name)
+        head = self._head(level, name, self._shape.label(table.name), table)._replace(stable_id=table.stable_id)
+        # Atlas would merge two columns of one name. The first wins, unless the other is a partition key.
+        members: dict[str, Node] = {}
+        stem = self._naming.stem(database, table.name)
+        for position, column in enumerate(table.columns):
+            node = self._column(stem, column, position)
+            if column.partition_key or node.key not in members:
+                members[node.key] = node
+        for part in table.parts:
+            node = self._part(database, table.name, name, part, guids)
+            members.setdefault(node.key, node)
+        asset = Asset(
+            database,
+            table.name,
+            table.kind,
+            head,
+            tuple(members.values()),
+            {**dict.fromkeys(level.unique_keys, name), **table.initial},
+            table.measures,
+            table.all_columns,
+            table.all_tags,
+            table.incarnation,
+            table.revision,
+            incomplete=any(target not in guids for target in self.foreign_targets(database, table)),
+            lineage=lineage,
+        )
+        return _fingerprinted(asset)
+
+    def foreign_targets(self, database: str, table: Table) -> Iterator[Target]:
+        for part in table.parts:
+            for targets in part.points_to.values():
+                for target in [targets] if isinstance(targets, Target) else targets:
+                    if target[:2] != (database, table.name):
+                        yield target
+
+    def target_name(self, target: Target) -> str:
+        path = (*target.parents, target.column) if target.column else ()
+        return self._naming.qualified_name(target.database, target.table, path)
+
+    def _head(self, level: Level, qualified_name: str, name: str, record: Table | Container) -> Node:
+        if not is_findable(qualified_name):
+            raise BridgeError(
+                f"its qualified name is not valid Unicode, or longer than the limit of {MAX_QUALIFIED_NAME:,} "
+                f"characters ({URL_BUDGET:,} in a URL)"
+            )
+        effects = self._annotate(record.tags, record.terms)
+        attributes = {
+            "name": name,
+            "owner": record.owner,
+            **dict.fromkeys(level.description, record.description),
+            **record.attributes,
+            **effects.attributes,
+            "qualifiedName": qualified_name,
+        }
+        return Node(level, "", name, attributes, effects.annotations)
+
+    def _column(self, stem: str, column: Column, position: int) -> Node:
+        level = (column.partition_key and self._shape.partition_key) or self._shape.column
+        if level is None:
+            raise BridgeError("its source gives columns, but declares no type for them")
+        path = column.path
+        label, key = ".".join(path), self._column_key(path)
+        effects = self._annotate(column.tags, column.terms)
+        attributes = {
+            "name": label,
+            level.data_type: column.type or UNKNOWN_TYPE,
+            **column.attributes,
+            **effects.attributes,
+            "qualifiedName": stem + self._naming.spelled(key) + self._naming.suffix,
+        }
+        if level.position:
+            attributes[level.position] = position
+        if column.description:
+            attributes = dict.fromkeys(level.description, column.description) | attributes
+        return Node(level, key, label, attributes, effects.annotations, column.stable_id)
+
+    def _part(self, database: str, table: str, head_name: str, part: Part, guids: Mapping[Target, str]) -> Node:
+        def pointers(*targets: Target) -> Iterator[Pointer]:
+            for target in targets:
+                if target[:2] == (database, table):
+                    yield Pointer(key=member_key(self._naming, head_name, self.target_name(target)))
+                elif target in guids:
+                    yield Pointer(guid=guids[target])
+
+        points_to: dict[str, Pointer | list[Pointer]] = {}
+        for attribute, targets in part.points_to.items():
+            if isinstance(targets, Target):
+                points_to.update((attribute, pointer) for pointer in pointers(targets))
+            else:
+                points_to[attribute] = list(pointers(*targets))
+        name = part.level.part_name.format(
+            stem=self._naming.stem(database, table),
+            type=part.level.type,
+            name=self._naming.quote(part.name),
+            suffix=self._naming.suffix,
+        )
+        attributes = {"name": part.name, **part.attributes, "qualifiedName": name}
+        return Node(part.level, member_key(self._naming, head_name, name), part.name, attributes, points_to=points_to)
+
+
+def _fingerprinted(asset: Asset) -> Asset:
+    """It is taken after the rules, so an ignored tag causes no write and a changed rule does."""
+    # Columns that inherit their tags share one mapping of annotations, which is then encoded once.
+    shared = {id(node.annotations): node.annotations for node in asset.nodes}
+    encoded = {key: digest([each.content for each in some.values()]) if some else "" for key, some in shared.items()}
+    content = [
+        [
+            node.level.type,
+            node.level.link and node.level.link.down,
+            node.attributes,
+            node.stable_id,
+            encoded[id(node.annotations)],
+            _encoded_pointers(node) if node.points_to else None,
+        ]
+        for node in asset.nodes
+    ]
+    facts = [asset.all_columns, asset.all_tags, asset.incarnation, asset.lineage]
+    return replace(asset, fingerprint=digest([content, *facts]))
+
+
+def _encoded_pointers(node: Node) -> Json:
+    listed = {name: [value] if isinstance(value, Pointer) else value for name, value in node.points_to.items()}
+    return {name: [{"key": each.key, "guid": each.guid} for each in pointers] for name, pointers in listed.items()}
+
+
+class Types(Protocol):
+    """What Atlas's type definitions allow."""
+
+    def attributes(self, name: str) -> frozenset[str]: ...
+
+    def metadata_fits(self, full_name: str, entity_type: str) -> bool: ...
+
+
+def fitted(asset: Asset, types: Types) -> Asset:
+    """The asset as this Atlas can store it: without the attributes and business metadata that its types lack."""
+
+    def fit(node: Node) -> Node:
+        if not is_storable(node.attributes["qualifiedName"]):
+            raise BridgeError(f"the name {node.label[:80]!a} is not valid Unicode, or is over {MAX_TEXT:,} bytes long")
+        if is_parked(node.attributes["qualifiedName"]):
+            raise BridgeError(f"the name {node.label[-80:]!a} ends like the temporary names that atlas-bridge gives")
+        known, verbatim = types.attributes(node.level.type), ("qualifiedName", "name", node.level.data_type)
+        attributes = {
+            name: trimmed(value) if name in verbatim and isinstance(value, str) else storable(value)
+            for name, value in node.attributes.items()
+            if name in known
+        }
+        annotations = {
+            annotation_id: annotation
+            for annotation_id, annotation in node.annotations.items()
+            if annotation.kind != "metadata" or types.metadata_fits(annotation.name, node.level.type)
+        }
+        return node._replace(attributes=attributes, annotations=annotations)
+
+    return replace(asset, head=fit(asset.head), members=tuple(map(fit, asset.members)))

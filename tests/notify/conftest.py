@@ -1,0 +1,3 @@
+from tests.sync.conftest import catalog, entity
+
+__all__ = ["catalog", "entity"]
