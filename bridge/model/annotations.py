@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 _FORBIDDEN_IN_GLOSSARY = re.compile(r"[@.<>]")
+# With a classification's name, it stands for its propagation wherever annotations are owned, removed or held.
+PROPAGATION = "propagation:"
 
 
 class Annotation(NamedTuple):
@@ -14,7 +16,7 @@ class Annotation(NamedTuple):
     name: str  # The classification, GLOSSARY/TERM or GROUP.ATTRIBUTE.
     values: dict[str, str]  # A classification's attributes; for business metadata, {"value": ...}.
     propagate: bool = False
-    origins: tuple[str, ...] = ()  # The cloud tags behind it, as KIND:KEY.
+    origins: tuple[str, ...] = ()  # The cloud tags behind it, as `bridge.state.origins` spells them.
 
     @property
     def id(self) -> str:

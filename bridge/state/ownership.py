@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -13,17 +13,30 @@ from bridge.state import codec, format_1
 from bridge.state.group import EDITED, Group, readers_in
 
 DELETED = "deleted:"  # With a guid, it is the key of a deleted member once another has taken its name.
+PROPAGATE = "propagate"
 
 
 class Owned(NamedTuple):
     """What one reader has put on one entity."""
 
     attributes: tuple[str, ...] = ()
-    # "tag:NAME", "term:GLOSSARY/NAME" or "metadata:GROUP.NAME", each with the cloud tags ("KIND:KEY") behind it.
+    # "tag:NAME", "term:GLOSSARY/NAME" or "metadata:GROUP.NAME", each with the cloud tags behind it.
     annotations: Mapping[str, tuple[str, ...]] = NOTHING
+    # By classification, what we have set on it: attributes, and "propagate". The rest of it is people's.
+    settings: Mapping[str, tuple[str, ...]] = NOTHING
+
+    def only(self, annotations: Collection[str]) -> "Owned":
+        """What it has on record for these annotations."""
+        settings = {name: self.settings[name] for name in annotations if name in self.settings}
+        return Owned((), {name: self.annotations[name] for name in annotations}, settings)
 
     def __or__(self, other: "Owned") -> "Owned":
-        return Owned(tuple(sorted({*self.attributes, *other.attributes})), {**self.annotations, **other.annotations})
+        settings = {
+            name: tuple(sorted({*self.settings.get(name, ()), *other.settings.get(name, ())}))
+            for name in (*self.settings, *other.settings)
+        }
+        attributes = tuple(sorted({*self.attributes, *other.attributes}))
+        return Owned(attributes, {**self.annotations, **other.annotations}, settings)
 
 
 class Place(NamedTuple):
@@ -93,7 +106,7 @@ def _encode_owned(owned: Mapping[str, Owned]) -> list[Json]:
     """Columns that inherit their tags all have the same entry, so it is written once, with their keys."""
     shared: dict[tuple[Any, ...], Json] = {}
     for key, entry in owned.items():
-        identity = entry.attributes, *entry.annotations.items()
+        identity = entry.attributes, tuple(entry.annotations.items()), tuple(entry.settings.items())
         if identity not in shared:
             shared[identity] = {"owned": _OWNED.encode(entry), "keys": []}
         shared[identity]["keys"].append(key)
@@ -106,7 +119,7 @@ def _decode_owned(entries: list[Json]) -> dict[str, Owned]:
 
 
 _TEXTS, _TEXT_BY_KEY = codec.many(codec.TEXT), codec.by_key(codec.TEXT)
-_OWNED = codec.record(Owned, attributes=_TEXTS, annotations=codec.by_key(_TEXTS))
+_OWNED = codec.record(Owned, attributes=_TEXTS, annotations=codec.by_key(_TEXTS), settings=codec.by_key(_TEXTS))
 _RECORD = codec.record(
     Ownership,
     database=codec.TEXT,

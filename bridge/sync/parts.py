@@ -13,6 +13,7 @@ from bridge.lineage.runner import LineageRun
 from bridge.model import Scope, Shape
 from bridge.model.records import NOTHING
 from bridge.sources.base import Source
+from bridge.state.origins import kind_and_key
 from bridge.state.ownership import Owned
 from bridge.sync.lookup import Lookup
 from bridge.sync.planning.mapping import Asset, Mapper
@@ -63,7 +64,7 @@ class SourceParts:
         return self.scope(asset.database, asset.table)
 
     def is_hidden(self, origin: str) -> bool:
-        """Whether the key of this cloud tag, given as KIND:KEY, can no longer be seen anywhere."""
-        kind, _, key = origin.partition(":")
+        """Whether the key of this cloud tag can no longer be seen anywhere."""
+        kind, key = kind_and_key(origin)
         visible = self._visible_keys(kind)
         return visible is not None and key not in visible

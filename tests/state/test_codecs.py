@@ -26,7 +26,7 @@ FLOW = Flow("key", "job", "INSERT", (TABLE,), (TABLE,), (EDGE,), "SELECT ?", NOO
 OWNERSHIP = Ownership(
     "shop",
     "users",
-    {"": Owned(("owner",), {"tag:PII": ("lf-tag:pii",)})},
+    {"": Owned(("owner",), {"tag:PII": ("lf-tag=0123abcd:pii",)}, {"tag:PII": ("propagate",)})},
     ids={".email": "2"},
     renaming={"guid-1": ".email"},
     pinned={"guid-2": ".id"},

@@ -66,7 +66,7 @@ def test_a_changed_rule_applies_without_a_backfill(catalog, atlas, entity, rules
     assert entity("shop.orders")["classifications"][0]["propagate"] is False
     catalog.config["tags"] = configured
 
-    catalog.sync()
+    catalog.sync(allow_deletes=1)
 
     assert atlas.classifications(entity("shop.orders")).keys() == {"Personal"}
 

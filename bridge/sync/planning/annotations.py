@@ -1,12 +1,13 @@
 """Works out which classifications, terms and business metadata an entity gains and loses."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from bridge.atlas.annotations import annotation_on
 from bridge.atlas.stored import Stored
-from bridge.model.annotations import Annotation
-from bridge.state.ownership import Owned, Ownership, ownerships_in
+from bridge.model.annotations import PROPAGATION, Annotation
+from bridge.state.origins import is_among
+from bridge.state.ownership import PROPAGATE, Owned, Ownership, ownerships_in
 from bridge.sync.planning.mapping import Asset, Node
 from bridge.sync.planning.matching import pair
 from bridge.sync.planning.ownership import with_records
@@ -50,42 +51,61 @@ class AnnotationDiff:
         held = self._plan.held.record_of(old_key, before, leaving=stored is None) if before else Owned()
         theirs = {reader: other.record_of(old_key, before) for reader, other in self._others.items() if before}
         step = Step(node, stored, before, held)
-        step.owned = Owned(annotations=self._wanted(step, theirs) | self._unwanted(step, theirs.values()))
+        staying = self._unwanted(step, theirs.values())
+        step.owned = self._wanted(step, theirs) | held.only(staying)
         self._plan.steps.append(step)
         return step, list(theirs.values())
 
-    def _wanted(self, step: Step, theirs: Mapping[str, Owned]) -> dict[str, tuple[str, ...]]:
+    def _wanted(self, step: Step, theirs: Mapping[str, Owned]) -> Owned:
         """Returns those that are ours afterwards."""
-        ours = {}
+        ours, settings = {}, {}
         for name, annotation in step.node.annotations.items():
             present = self._on(step.before, name)
             sharers = [reader for reader, owned in theirs.items() if name in owned.annotations]
             if present and name not in step.held.annotations and not sharers:
                 continue  # A person put it there first, so it stays theirs.
             ours[name] = annotation.origins
+            if present and not annotation.propagate and self._keeps_propagating(step, present, theirs.values()):
+                annotation = annotation._replace(propagate=True)
+            if annotation.kind == "tag" and (set_by_us := (*annotation.values, *[PROPAGATE] * annotation.propagate)):
+                settings[name] = tuple(sorted(set_by_us))
             if present is None:
                 step.attach.append(annotation)
+                continue
+            updated = _with_peoples_settings(annotation, present, step.held.settings.get(name, ()))
             # Where two readers disagree on its values, one has to give way for good.
-            elif present != annotation._replace(origins=()) and all(self._policy.reader < other for other in sharers):
-                step.refresh.append(annotation)
-        return ours
+            if present != updated._replace(origins=()) and all(self._policy.reader < other for other in sharers):
+                step.refresh.append(updated)
+        return Owned((), ours, settings)
 
-    def _unwanted(self, step: Step, theirs: Collection[Owned]) -> dict[str, tuple[str, ...]]:
+    def _keeps_propagating(self, step: Step, present: Annotation, theirs: Iterable[Owned]) -> bool:
+        """For a classification that no rule has propagate now. If we turned that on, turning it off is a loss."""
+        if not present.propagate or PROPAGATE not in step.held.settings.get(present.id, ()):
+            return False
+        if not self._asset.all_tags or any(PROPAGATE in other.settings.get(present.id, ()) for other in theirs):
+            return True
+        origins = step.held.annotations[present.id]
+        by_config = all(is_among(origin, step.node.tags) for origin in origins)
+        self._plan.removals.append(Removal(step.node.key, PROPAGATION + present.name, origins, by_config=by_config))
+        return False
+
+    def _unwanted(self, step: Step, theirs: Collection[Owned]) -> list[str]:
         """Returns those that stay for now."""
-        staying = {}
+        staying = []
         for name, origins in step.held.annotations.items():
             is_wanted = name in step.node.annotations or any(name in other.annotations for other in theirs)
             if is_wanted or step.before is None or not self._on(step.before, name):
                 continue
-            removal = Removal(step.node.key, name, origins, self._grace_since(name))
+            by_config = any(is_among(origin, step.node.tags) for origin in origins)
+            removal = Removal(step.node.key, name, origins, self._grace_since(name), by_config)
             if not self._asset.all_tags:
-                staying[name] = origins
+                staying.append(name)
             elif self._is_recent(removal.since):
                 self._plan.in_grace.append(removal)
-                staying[name] = origins
+                staying.append(name)
             else:
                 step.detach.append(name)
-                self._plan.removals += [removal] if step.before.active else []
+                self._plan.removals += [removal] if step.before.active or by_config else []
         return staying
 
     def _grace_since(self, name: str) -> float | None:
@@ -97,3 +117,9 @@ class AnnotationDiff:
 
     def _on(self, entity: Stored | None, name: str) -> Annotation | None:
         return annotation_on(entity, name, self._policy.term_guids) if entity else None
+
+
+def _with_peoples_settings(wanted: Annotation, present: Annotation, ours: Collection[str]) -> Annotation:
+    """What people have filled in or turned on stays, unless the source or a rule sets it."""
+    values = {name: value for name, value in present.values.items() if name not in ours} | wanted.values
+    return wanted._replace(values=values, propagate=wanted.propagate or (present.propagate and PROPAGATE not in ours))

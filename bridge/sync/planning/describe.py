@@ -6,7 +6,7 @@ from typing import Any, Literal
 from bridge.atlas.annotations import annotation_on
 from bridge.context.report import Change, Detail
 from bridge.model import Level, Scope, Shape
-from bridge.model.annotations import Annotation
+from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.state.names import due_name
 from bridge.sync.planning.matching import Member
 from bridge.sync.planning.plan import Plan, Policy, Step
@@ -104,6 +104,8 @@ def _value_details(name: str, column: str | None, old: Any, new: Any) -> Iterato
 
 def _annotation_detail(action: Action, annotation_id: str, column: str | None) -> Detail:
     kind, _, name = annotation_id.partition(":")
+    if annotation_id.startswith(PROPAGATION):
+        return Detail("change", "tag", name, column, old="propagates")
     return Detail(action, kind, name, column)
 
 

@@ -62,7 +62,7 @@ class _EntityDiff(AnnotationDiff):
             elif held.get(name) and name not in shared:
                 step.differing[name] = None
         step.source_attributes = {*step.held.attributes, *shared} if before is not stored else ()
-        step.owned = Owned(tuple(sorted(wanted.keys() - _ALWAYS_SET)), step.owned.annotations)
+        step.owned = step.owned._replace(attributes=tuple(sorted(wanted.keys() - _ALWAYS_SET)))
 
     def _drop(self, surplus: list[Member]) -> None:
         """A lost grant can look like a dropped column, so one with annotations of its own goes through the guard."""

@@ -1,4 +1,4 @@
-"""The guard: it holds the losses that are too many to be believed."""
+"""The guard: it holds the losses that are too many to be believed, or that come from the config."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bridge.context.report import Held
+from bridge.model.annotations import PROPAGATION
+from bridge.state.origins import kind_and_key
 from bridge.sync.planning.losses import DELETE, Loss, decisions
 from bridge.sync.planning.mapping import Asset
 
@@ -25,6 +27,8 @@ class Census:
     def add(self, asset: Asset) -> None:
         self.tables += asset.table is not None
         self.uses.update(decisions((node.key, name) for node in asset.nodes for name in node.annotations))
+        propagating = ((node.key, each) for node in asset.nodes for each in node.annotations.values() if each.propagate)
+        self.uses.update(decisions((key, PROPAGATION + each.name) for key, each in propagating))
 
     def include(self, other: "Census") -> None:
         self.tables += other.tables
@@ -46,14 +50,20 @@ def hold(pending: Sequence[Loss], censuses: Mapping[str, Census], allowance: int
     held = []
     for (source, annotation), group in groups.items():
         reason = _too_many(annotation, _count(group), censuses[source], total)
-        if not reason and (group := [loss for loss in group if loss.hidden_key]):
-            kind, _, key = (group[0].hidden_key or "").partition(":")
-            cause = f"the {kind} key {key!r} is no longer visible, so access to it may have been lost"
-            reason = f"{_subject(annotation)}: {cause}"
+        if not reason and (group := [loss for loss in group if loss.hidden_key or loss.by_config]):
+            reason = f"{_subject(annotation)}: {_doubt(group)}"
         if reason:
             waiting.update(group)
             held.append(Held(source, _count(group), reason, tuple(loss.scope for loss in group[:EXAMPLES])))
     return Verdict(waiting, held) if _count(waiting) > allowance else Verdict((), [])
+
+
+def _doubt(losses: Sequence[Loss]) -> str:
+    """Why these wait, however few they are."""
+    if hidden := next((loss.hidden_key for loss in losses if loss.hidden_key), None):
+        kind, key = kind_and_key(hidden)
+        return f"the {kind} key {key!r} is no longer visible, so access to it may have been lost"
+    return "the source still has the tag, but the config's rules no longer ask for this"
 
 
 def _too_many(annotation: str, count: int, census: Census, total: int) -> str | None:
@@ -67,7 +77,8 @@ def _too_many(annotation: str, count: int, census: Census, total: int) -> str | 
 
 
 def _subject(annotation: str) -> str:
-    return "deletes" if annotation == DELETE else f"removals of {annotation.partition(':')[2]}"
+    name = "the propagation of " * annotation.startswith(PROPAGATION) + annotation.partition(":")[2]
+    return "deletes" if annotation == DELETE else f"removals of {name}"
 
 
 def _count(group: Iterable[Loss]) -> int:

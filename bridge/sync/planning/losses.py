@@ -4,12 +4,13 @@ A new kind of loss starts here: `losses_of` lists it for the guard, and `withhol
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from bridge.atlas.annotations import annotation_on
 from bridge.model import Scope
-from bridge.state.ownership import Owned
+from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.sync.planning.plan import Plan, Removal, Step
 
 DELETE = ""  # In place of an annotation, it stands for the table or database itself.
@@ -25,12 +26,14 @@ class Loss(NamedTuple):
     annotation: str = DELETE
     count: int = 1  # type: ignore[assignment]
     hidden_key: str | None = None  # The cloud tag behind it, if its key can no longer be seen anywhere.
+    by_config: bool = False  # A rule has changed, and not the source.
 
 
 def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:
     hidden = {each.annotation: origin for each in removals for origin in each.origins if is_hidden(origin)}
     counts = decisions(removal.place for removal in removals)
-    return [Loss(scope, annotation, count, hidden.get(annotation)) for annotation, count in counts.items()]
+    by_config = {removal.annotation for removal in removals if removal.by_config}
+    return [Loss(scope, name, count, hidden.get(name), name in by_config) for name, count in counts.items()]
 
 
 def decisions(places: Iterable[tuple[str, str]]) -> Counter[str]:
@@ -53,9 +56,9 @@ def withholding(plan: Plan, allowed: Allowed) -> Plan:
         return plan
     staying = {member.key for member in plan.drops} & blocked
     withheld = [removal for removal in plan.removals if removal.key in staying or removal.place not in allowed]
-    kept: defaultdict[str, dict[str, tuple[str, ...]]] = defaultdict(dict)
+    kept: defaultdict[str, set[str]] = defaultdict(set)
     for removal in withheld:
-        kept[removal.key][removal.annotation] = removal.origins
+        kept[removal.key].add(removal.annotation)
     steps = [_keeping(step, kept[step.node.key]) if step.node.key in kept else step for step in plan.steps]
     removals = [removal for removal in plan.removals if removal.annotation not in kept.get(removal.key, ())]
     return replace(_without_drops(plan, staying), steps=steps, removals=removals, withheld=withheld)
@@ -67,11 +70,20 @@ def keeping_hidden(plan: Plan, labels: Collection[str]) -> Plan:
     return replace(_without_drops(plan, {member.key for member in hidden}), hidden=[*plan.hidden, *hidden])
 
 
-def _keeping(step: Step, annotations: Mapping[str, tuple[str, ...]]) -> Step:
-    if unknown := annotations.keys() - {*step.detach}:
-        raise NotImplementedError(f"the removal of {min(unknown)} cannot be withheld")
-    detach = [name for name in step.detach if name not in annotations]
-    return replace(step, detach=detach, owned=step.owned | Owned(annotations=annotations))
+def _keeping(step: Step, withheld: Collection[str]) -> Step:
+    if unknown := [name for name in withheld if name not in step.detach and not name.startswith(PROPAGATION)]:
+        raise NotImplementedError(f"the removal of {unknown[0]} cannot be withheld")
+    propagating = {each.id for each in step.refresh if PROPAGATION + each.name in withheld}
+    refresh = [each._replace(propagate=True) if each.id in propagating else each for each in step.refresh]
+    # An update that would only have stopped the propagation has nothing left to do.
+    refresh = [each for each in refresh if _held(step, each) != each._replace(origins=())]
+    detach = [name for name in step.detach if name not in withheld]
+    owned = step.owned | step.held.only([name for name in step.held.annotations if name in {*withheld, *propagating}])
+    return replace(step, refresh=refresh, detach=detach, owned=owned)
+
+
+def _held(step: Step, annotation: Annotation) -> Annotation | None:
+    return annotation_on(step.before, annotation.id, {}) if step.before else None
 
 
 def _without_drops(plan: Plan, keys: Collection[str]) -> Plan:

@@ -37,6 +37,7 @@ class Node(NamedTuple):
     annotations: Mapping[str, Annotation] = NOTHING
     stable_id: str | None = None
     points_to: Mapping[str, Pointer | list[Pointer]] = NOTHING
+    tags: tuple[Tag, ...] = ()  # As the source has them, whatever the rules make of them.
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,10 @@ def member_key(naming: Naming, head_name: str, member_name: str) -> str:
 
 
 class Mapper:
-    def __init__(self, shape: Shape, naming: Naming, marker: Annotator) -> None:
+    def __init__(self, shape: Shape, naming: Naming, annotate: Annotator) -> None:
         self._shape = shape
         self._naming = naming
-        self._annotate = marker
+        self._annotate = annotate
         self._column_key = lru_cache(COLUMN_KEYS_KEPT)(naming.column_key)
 
     def container(self, level: Level, database: str | None, container: Container) -> Asset:
@@ -145,7 +146,7 @@ class Mapper:
             **effects.attributes,
             "qualifiedName": qualified_name,
         }
-        return Node(level, "", name, attributes, effects.annotations)
+        return Node(level, "", name, attributes, effects.annotations, tags=record.tags)
 
     def _column(self, stem: str, column: Column, position: int) -> Node:
         level = (column.partition_key and self._shape.partition_key) or self._shape.column
@@ -165,7 +166,7 @@ class Mapper:
             attributes[level.position] = position
         if column.description:
             attributes = dict.fromkeys(level.description, column.description) | attributes
-        return Node(level, key, label, attributes, effects.annotations, column.stable_id)
+        return Node(level, key, label, attributes, effects.annotations, column.stable_id, tags=column.tags)
 
     def _part(self, database: str, table: str, head_name: str, part: Part, guids: Mapping[Target, str]) -> Node:
         def pointers(*targets: Target) -> Iterator[Pointer]:

@@ -31,12 +31,13 @@ class Policy:
 
 
 class Removal(NamedTuple):
-    """An annotation of ours that would leave an entity, alone or with its column."""
+    """An annotation of ours that would leave an entity, alone or with its column, or that would stop propagating."""
 
     key: str  # Of the member; "" is the table or database itself.
     annotation: str  # As KIND:NAME, such as "tag:PII". The guard counts each apart.
     origins: tuple[str, ...]  # The cloud tags behind it.
     since: float | None = None  # When its grace period began, if it had one.
+    by_config: bool = False  # The source still has the tag behind it, so a rule has changed.
 
     @property
     def place(self) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from bridge.config.tags import Rule, TagSettings
 from bridge.model import PARAMETER, Tag
 from bridge.model.annotations import Annotation, TagEffects, term_name
 from bridge.model.scope import matches
+from bridge.state.origins import origin_of
 
 DEFAULT_PREFIX = "tag_"
 _SEPARATORS = re.compile(r"[\W_]+")
@@ -42,7 +43,7 @@ class TagRules:
         for tag in tags:
             rules = list(self._rules_for(tag))
             for annotation in _annotations_by_rule(tag, rules) if rules else _default_annotation(tag):
-                annotations[annotation.id].append(annotation._replace(origins=(f"{tag.kind}:{tag.key}",)))
+                annotations[annotation.id].append(annotation._replace(origins=(origin_of(tag),)))
             for rule in rules:
                 if rule.attribute and tag.value:
                     attributes[rule.attribute].add(tag.value)

@@ -209,9 +209,10 @@ class EntityWriter:
         updated = []
         for annotation in step.refresh:
             if annotation.kind == "tag" and step.stored and (held := annotation_on(step.stored, annotation.id, {})):
-                periods = step.stored.classifications[annotation.name].get("validityPeriods")
-                attributes = dict.fromkeys(held.values) | annotation.values
-                updated.append({**classification(annotation), "attributes": attributes, "validityPeriods": periods})
+                stored = step.stored.classifications[annotation.name]
+                peoples = ["validityPeriods", *["removePropagationsOnEntityDelete"] * held.propagate]
+                attributes = {"attributes": dict.fromkeys(held.values) | annotation.values}
+                updated.append(classification(annotation) | attributes | {name: stored.get(name) for name in peoples})
         if updated and step.stored:
             writing.update_classifications(self._client, step.stored.guid, updated)
 

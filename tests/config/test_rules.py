@@ -1,0 +1,32 @@
+"""A rule that could match nothing, or not what was meant, is refused with its cause."""
+
+import pytest
+
+from bridge.config import parse_config
+from bridge.model import ConfigError, Tag
+from bridge.sync.planning.rules import rule_matches
+
+
+def parsed(**rule):
+    settings = {"atlas": {"url": "http://127.0.0.1:1", "username": "a", "password": "b"}}
+    rules = [{"key": "sensitivity", "classification": "PII", **rule}]
+    return parse_config({**settings, "sources": {"jobs": {"type": "openlineage"}}, "tags": {"rules": rules}})
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"from": "lf_tag"}, "no tag is of the kind 'lf_tag'; the kinds are lf-tag, tag, label"),
+        ({"value": "pii, personal"}, r"write \[pii, personal\] for a list"),
+        ({"key": "pii,gdpr"}, r"write \[pii,gdpr\] for a list"),
+    ],
+)
+def test_a_slip_is_an_error(rule, message):
+    with pytest.raises(ConfigError, match=message):
+        parsed(**rule)
+
+
+def test_a_comma_can_still_be_matched():
+    (rule,) = parsed(value="pii[,] personal").tags.rules
+
+    assert rule_matches(rule, Tag("sensitivity", "pii, personal"))
