@@ -12,8 +12,10 @@ from bridge.config.aws import own_call, region_in
 from bridge.config.overlaps import refuse_overlaps
 from bridge.config.references import References
 from bridge.config.schema import Config, DisabledSource
+from bridge.config.tags import KINDS
 from bridge.model import ConfigError
 from bridge.model.settings import explain
+from bridge.sources import BUILT_IN
 from bridge.sources.shared.aws import AwsError, translated
 
 ENVIRONMENT_VARIABLE = "ATLAS_BRIDGE_CONFIG"
@@ -58,7 +60,17 @@ def parse_config(document: Any, origin: str = "the config", folder: Path = Path(
         raise ConfigError(explain(error, origin)) from None
     config._origin, config._folder = origin, folder
     refuse_overlaps(config.sources, origin)
+    _refuse_unknown_kinds(config)
     return config
+
+
+def _refuse_unknown_kinds(config: Config) -> None:
+    """A source from another package may have kinds of its own."""
+    for index, rule in enumerate(config.tags.rules):
+        unknown = [kind for kind in rule.kinds if kind not in KINDS]
+        if unknown and all(source.type in BUILT_IN for source in config.sources.values()):
+            cause = f"no tag is of the kind {unknown[0]!r}; the kinds are {', '.join(KINDS)}"
+            raise ConfigError(f"{config.origin}: tags.rules[{index}].from: {cause}")
 
 
 def is_disabled(source: Any) -> bool:

@@ -9,18 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from bridge.atlas.stored import GROUP
 from bridge.model import PARAMETER
 from bridge.model.settings import Settings, Texts, written_as
-from bridge.sources import BUILT_IN, source_types
 
 ClassificationName = Annotated[str, written_as(r"[^\W\d_][\w .]*", "a letter, then letters, digits, _, spaces or dots")]
 _IDENTITY_ATTRIBUTES = ("name", "qualifiedName")
 KINDS = ("lf-tag", "tag", "label", "policy-tag", "governance-tag", "aspect", PARAMETER)
-
-
-def _known_kinds(kinds: tuple[str, ...]) -> tuple[str, ...]:
-    """A source from another package may have kinds of its own."""
-    if (unknown := [kind for kind in kinds if kind not in KINDS]) and source_types() == list(BUILT_IN):
-        raise ValueError(f"no tag is of the kind {unknown[0]!r}; the kinds are {', '.join(KINDS)}")
-    return kinds
 
 
 def _single_words(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -46,7 +38,7 @@ class Rule(Settings):
     """The tag's key, or a list of keys: globs, in any letter case. Table and column parameters match too."""
     value: Annotated[Texts, AfterValidator(_single_words)] = ()
     """The same for its value. Left out, any value matches."""
-    kinds: Annotated[Texts, AfterValidator(_known_kinds)] = Field(default=(), alias="from")
+    kinds: Texts = Field(default=(), alias="from")
     """Only tags of these kinds: `lf-tag`, `tag`, `label`, `policy-tag`, `governance-tag`, `aspect` or `parameter`."""
     classification: ClassificationName | None = None
     """Attach this classification: one under `tags.define`, or one that Atlas has."""

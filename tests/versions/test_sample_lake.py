@@ -24,7 +24,9 @@ def test_the_demo_s_lake_is_synced_and_masked(aws, atlas_settings, namespace, pr
         return masking.hive(namespace, column), masking.trino(namespace, f"hive.{column}")
 
     cli("doctor")
-    cli("sync")
+    planned, done = (json.loads(cli(command, "--json").stdout)["counts"] for command in ("plan", "sync"))
+    written = [name for name in {*planned, *done} if name.endswith("_added") and name != "twins_added"]
+    assert {name: planned.get(name) for name in written} == {name: done.get(name) for name in written}
     assert verdicts("raw.customers.email") == verdicts("analytics.newsletter.email") == (True, True)
     assert verdicts("analytics.open_tickets.message") == (False, False)
 
