@@ -342,6 +342,6 @@ def test_a_column_that_returns_is_no_duplicate_to_a_second_reader(catalog, proxy
         catalog.sync()
     proxy.clear()
 
-    second.sync(backfill=True)
+    assert second.sync(backfill=True).changes == []
 
-    assert proxy.writes == []
+    assert all(write.path.endswith("businessmetadata") for write in proxy.writes)  # The drop voided its fingerprint.
