@@ -69,7 +69,8 @@ def _repair(run: Run, source: str, guid: str) -> Iterator[Stored]:
         run.propagation.expect(scope, [guid])
         for each in damaged:
             writing.remove_classification(run.client, guid, each["typeName"])
-            writing.add_classification(run.client, [guid], each)
+            # A damaged one reads as propagating, which would pass for a steward's choice. The rules decide next.
+            writing.add_classification(run.client, [guid], each | {"propagate": False})
             run.count("classifications_repaired")
         yield owner
 
