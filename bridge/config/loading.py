@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from bridge.common.errors import suggestion
 from bridge.common.yaml_file import MAX_BYTES, load_yaml, parse_yaml
 from bridge.config.aws import own_call, region_in
 from bridge.config.overlaps import refuse_overlaps
@@ -14,6 +15,7 @@ from bridge.config.references import References
 from bridge.config.schema import Config, DisabledSource
 from bridge.config.tags import KINDS
 from bridge.model import ConfigError
+from bridge.model.scope import matches
 from bridge.model.settings import explain
 from bridge.sources import BUILT_IN
 from bridge.sources.shared.aws import AwsError, translated
@@ -61,6 +63,7 @@ def parse_config(document: Any, origin: str = "the config", folder: Path = Path(
     config._origin, config._folder = origin, folder
     refuse_overlaps(config.sources, origin)
     _refuse_unknown_kinds(config)
+    _refuse_unknown_sources(config)
     return config
 
 
@@ -71,6 +74,15 @@ def _refuse_unknown_kinds(config: Config) -> None:
         if unknown and all(source.type in BUILT_IN for source in config.sources.values()):
             cause = f"no tag is of the kind {unknown[0]!r}; the kinds are {', '.join(KINDS)}"
             raise ConfigError(f"{config.origin}: tags.rules[{index}].from: {cause}")
+
+
+def _refuse_unknown_sources(config: Config) -> None:
+    """A rule whose scope starts with the database, or with a misspelt source, would leave data unmasked."""
+    for index, rule in enumerate(config.tags.rules):
+        for scope in rule.scopes_named:
+            if not any(matches(scope.source, key) for key in config.sources):
+                cause = f"the scope {scope} starts with no source's key.{suggestion(scope.source, config.sources)}"
+                raise ConfigError(f"{config.origin}: tags.rules[{index}]: {cause}")
 
 
 def is_disabled(source: Any) -> bool:

@@ -72,7 +72,7 @@ class Config(Settings):
     deletes: DeleteSettings = Field(default_factory=DeleteSettings)
     """How patient deletes are."""
     tags: TagSettings = Field(default_factory=TagSettings)
-    """How cloud tags become classifications."""
+    """How cloud tags and the names of columns lead to classifications."""
     lineage: LineageSettings = Field(default_factory=LineageSettings)
     """How the names in lineage are understood."""
     events: EventSettings = Field(default_factory=EventSettings)

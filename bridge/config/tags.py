@@ -6,11 +6,14 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from bridge import personal
 from bridge.atlas.stored import GROUP
-from bridge.model import PARAMETER
+from bridge.common.errors import suggestion
+from bridge.model import PARAMETER, ConfigError, Scope
 from bridge.model.settings import Settings, Texts, written_as
 
 ClassificationName = Annotated[str, written_as(r"[^\W\d_][\w .]*", "a letter, then letters, digits, _, spaces or dots")]
+ANY_KIND = "personal"
 _IDENTITY_ATTRIBUTES = ("name", "qualifiedName")
 KINDS = ("lf-tag", "tag", "label", "policy-tag", "governance-tag", "aspect", PARAMETER)
 
@@ -20,6 +23,25 @@ def _single_words(patterns: tuple[str, ...]) -> tuple[str, ...]:
     if listed := next((pattern for pattern in patterns if re.search(r"(?<!\[),", pattern)), None):
         raise ValueError(f'write [{listed}] for a list, or "{listed.replace(",", "[,]")}" to match a comma')
     return patterns
+
+
+def _scopes(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        for pattern in patterns:
+            Scope.parse(pattern)
+    except ConfigError as error:
+        raise ValueError(str(error)) from None
+    return patterns
+
+
+def _personal_kinds(kinds: tuple[str, ...]) -> tuple[str, ...]:
+    known = (ANY_KIND, *personal.KINDS)
+    if unknown := [kind for kind in kinds if kind not in known]:
+        raise ValueError(f"{unknown[0]!r} is no kind of personal data.{suggestion(unknown[0], known)}")
+    return kinds
+
+
+Patterns = Annotated[Texts, AfterValidator(_single_words)]
 
 
 class Definition(Settings):
@@ -32,26 +54,52 @@ class Definition(Settings):
 
 
 class Rule(Settings):
-    """What a cloud tag stands for. Every rule that matches applies, in order, up to the first `ignore`."""
+    """Conditions, which must all hold, and what follows. Each rule that matches applies, up to the first `ignore`."""
 
-    key: Annotated[Texts, AfterValidator(_single_words)] = Field(min_length=1)
+    key: Patterns = Field(default=(), min_length=1)
     """The tag's key, or a list of keys: globs, in any letter case. Table and column parameters match too."""
-    value: Annotated[Texts, AfterValidator(_single_words)] = ()
+    value: Patterns = ()
     """The same for its value. Left out, any value matches."""
     kinds: Texts = Field(default=(), alias="from")
     """Only tags of these kinds: `lf-tag`, `tag`, `label`, `policy-tag`, `governance-tag`, `aspect` or `parameter`."""
+    column: Patterns = Field(default=(), min_length=1)
+    """Only columns of this name: globs, in any letter case. A nested field matches by its name or its dotted path."""
+    comment: Texts = Field(default=(), min_length=1)
+    """Only columns whose whole comment matches one of these globs, such as `*personal data*`."""
+    looks_like: Annotated[Texts, AfterValidator(_personal_kinds)] = Field(default=(), min_length=1)
+    """Only columns that seem to hold `personal` data, or [these kinds of it](classify.md#what-looks-personal)."""
+    scope: Annotated[Patterns, AfterValidator(_scopes)] = Field(default=(), min_length=1)
+    """Only what lies in these scopes, such as `lake/hr/*`."""
+    exceptions: Annotated[Patterns, AfterValidator(_scopes)] = Field(default=(), alias="except")
+    """Not the columns of these names, nor what lies in these scopes. A pattern with a `/` is a scope."""
     classification: ClassificationName | None = None
     """Attach this classification: one under `tags.define`, or one that Atlas has."""
     propagate: bool = False
     """Let the classification follow lineage downstream."""
     ignore: bool = False
-    """Drop the tag."""
+    """Drop the tag. Without `key`, keep the later rules that have none from what this one matches."""
     attribute: str | None = None
     """Put the tag's value into this attribute, such as `owner`."""
     term: Annotated[str, written_as(r"[^/{]+/.+", "GLOSSARY/TERM, with a fixed glossary")] | None = None
     """Assign the term GLOSSARY/TERM, in which `{value}` and `{key}` stand for the tag's. It is created if missing."""
     business_metadata: Annotated[str, written_as(r"[A-Za-z][\w ]*\.[A-Za-z][\w ]*", "GROUP.ATTRIBUTE")] | None = None
     """Put the tag's value into GROUP.ATTRIBUTE. A group that Atlas lacks is created."""
+
+    @property
+    def scopes_named(self) -> list[Scope]:
+        return [Scope.parse(text) for text in (*self.scope, *(each for each in self.exceptions if "/" in each))]
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if self.key:
+            return self
+        if self.value or self.kinds:
+            raise ValueError('value and from need a key; write key: "*" for any')
+        if not (self.column or self.comment or self.looks_like or self.scope):
+            raise ValueError("give a condition: key, column, comment, looks_like or scope")
+        if self.attribute or self.business_metadata or re.search(r"\{(key|value)\}", self.term or ""):
+            raise ValueError("attribute, business_metadata, {key} and {value} come from a tag, so they need a key")
+        return self
 
     @model_validator(mode="after")
     def _has_an_effect(self) -> Self:
@@ -66,7 +114,7 @@ class Rule(Settings):
 
 
 class TagSettings(Settings):
-    """How cloud tags become classifications. With no rule, a tag becomes `tag_KEY` with the attribute `value`."""
+    """What is classified, and as what. With no rule, a cloud tag becomes `tag_KEY` with the attribute `value`."""
 
     define: dict[ClassificationName, Annotated[Definition, BeforeValidator(lambda value: value or {})]] = Field(
         default={}

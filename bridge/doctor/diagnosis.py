@@ -83,7 +83,7 @@ class _Examination:
             self._checks.append(check)
 
     def _read_sample(self, source: Source, fix: str) -> None:
-        sample = Sample(source, self._config.tags.rules)
+        sample = Sample(source, self._config.tags)
         sample.read()
         self.samples.append(sample)
         if sample.error:

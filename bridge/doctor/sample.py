@@ -1,15 +1,15 @@
 """Reads some of each source, for the checks of names and of tag rules."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 from bridge.atlas.reading import SEARCH_ALTERNATIVES
 from bridge.common.errors import describe
-from bridge.config.tags import Rule
-from bridge.model import Container, Table, Tag
+from bridge.config.tags import TagSettings
+from bridge.model import Container, Scope, Table, Tag
 from bridge.sources.base import Source
-from bridge.sync.planning.rules import rule_matches
+from bridge.sync.planning.rules import TagRules
 
 SAMPLE_SECONDS = 20
 NAMES_PER_DATABASE = 10
@@ -18,9 +18,10 @@ NAMES_PER_DATABASE = 10
 class Sample:
     """It reads until it has names to look up and every rule has matched, or its time is up."""
 
-    def __init__(self, source: Source, rules: Sequence[Rule]) -> None:
+    def __init__(self, source: Source, settings: TagSettings) -> None:
         self.source = source
-        self._rules = rules
+        self._rules = TagRules(settings)
+        self._rule_count = len(settings.rules)
         self.tags: set[Tag] = set()
         self.matched: set[int] = set()  # The indexes of the rules.
         self.names: list[tuple[str, str]] = []
@@ -32,7 +33,7 @@ class Sample:
         deadline = time.monotonic() + SAMPLE_SECONDS
         try:
             for _ in self._reading():
-                is_enough = len(self.matched) == len(self._rules) and len(self.names) >= SEARCH_ALTERNATIVES
+                is_enough = len(self.matched) == self._rule_count and len(self.names) >= SEARCH_ALTERNATIVES
                 if is_enough or time.monotonic() > deadline:
                     return
             self.is_whole = self.error is None
@@ -45,22 +46,22 @@ class Sample:
             if not isinstance(database, str):
                 self.error = f"{database.name}: {database.cause}"
             elif source.covers(database) and isinstance(container := source.database(database), Container):
-                self._see(container.tags)
+                self._see(Scope(source.name, database), container)
                 for count, table in enumerate(source.tables(database, partial(source.covers, database))):
                     if not isinstance(table, Table):
                         self.error = f"{database}/{table.name}: {table.cause}"
                     elif source.covers(database, table.name):
                         self.tables += 1
-                        self._see((*table.tags, *(tag for column in table.columns for tag in column.tags)))
+                        self._see(Scope(source.name, database, table.name), table)
                         self.names += [(database, table.name)] if count < NAMES_PER_DATABASE else []
                     yield
             yield
 
-    def _see(self, tags: Iterable[Tag]) -> None:
-        for tag in set(tags) - self.tags if len(self.matched) < len(self._rules) else ():
-            self.tags.add(tag)
-            for index, rule in enumerate(self._rules):
-                if rule_matches(rule, tag):
-                    self.matched.add(index)
-                    if rule.ignore:
-                        break
+    def _see(self, place: Scope, record: Container | Table) -> None:
+        if len(self.matched) == self._rule_count:
+            return
+        conditions = self._rules.conditions.at(place, annotates=self.source.own_shape is None)
+        columns = record.columns if isinstance(record, Table) else ()
+        for tags, held in {(record.tags, conditions.of_itself), *((c.tags, conditions.of(c)) for c in columns)}:
+            self.tags.update(tags)
+            self.matched.update(match.rule for tag in (*tags, None) for match in self._rules.applying(held, tag))

@@ -33,22 +33,26 @@ def _idle_rules(rules: Sequence[Rule], samples: Sequence[Sample]) -> Iterator[Ch
     extent = "the" if all(sample.is_whole for sample in samples) else "a sample of"
     tags = {tag for sample in samples for tag in sample.tags}
     for index, rule in enumerate(rules):
-        name = f"rules[{index}] ({', '.join(rule.key)})"
+        name = f"rules[{index}] ({', '.join(rule.key or rule.column or rule.comment or rule.looks_like or rule.scope)})"
         if any(index in sample.matched for sample in samples):
             yield Check("tags", name, "ok", "matches")
         elif not tables:
             yield Check("tags", name, "skipped", "No table could be read.")
         else:
-            detail = f"It matches no tag on {extent} {counted(tables, 'table')} read."
+            detail = f"It matches {'no tag on' if rule.key else 'nothing in'} {extent} {counted(tables, 'table')} read."
             yield Check("tags", name, "warning", detail, _why_idle(rule, tags))
 
 
 def _why_idle(rule: Rule, tags: set[Tag]) -> str:
+    if not rule.key:
+        return "Correct its conditions, or remove it. A pattern must match the whole name or comment, as *email* does."
     keyed = [tag for tag in tags if any(matches(pattern, tag.key) for pattern in rule.key)]
     if not keyed:
         keys = sorted({tag.key for tag in tags})
         return f"Correct its key, or remove it.{suggestion(rule.key[0], keys)}".replace("Allowed:", "Keys seen:")
     if any(rule_matches(rule, tag) for tag in keyed):
+        if rule.column or rule.comment or rule.looks_like or rule.scope or rule.exceptions:
+            return "Its tag is in use, but its other conditions do not hold there, or an earlier rule ignores the tag."
         return "An earlier rule ignores its tags: move it above that one."
     if rule.kinds and not any(tag.kind in rule.kinds for tag in keyed):
         return f"Correct `from`: that key is on {', '.join(sorted({tag.kind for tag in keyed}))}."

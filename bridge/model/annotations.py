@@ -16,7 +16,7 @@ class Annotation(NamedTuple):
     name: str  # The classification, GLOSSARY/TERM or GROUP.ATTRIBUTE.
     values: dict[str, str]  # A classification's attributes; for business metadata, {"value": ...}.
     propagate: bool = False
-    origins: tuple[str, ...] = ()  # The cloud tags behind it, as `bridge.state.origins` spells them.
+    origins: tuple[str, ...] = ()  # The cloud tags and rules behind it, as `bridge.state.origins` spells them.
 
     @property
     def id(self) -> str:

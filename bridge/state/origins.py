@@ -1,6 +1,10 @@
-"""How an ownership record names the cloud tag behind an annotation: KIND=HASH:KEY, with a hash of the tag's value.
+"""How an ownership record names what is behind an annotation.
 
-Format 1 has KIND:KEY.
+| Origin | Stands for |
+|---|---|
+| KIND=HASH:KEY | A cloud tag, with a hash of its value. Format 1 has KIND:KEY |
+| rule:CONDITIONS | A rule on names and types, with the patterns that matched |
+| rule=HASH:CONDITIONS | A rule on a comment, with a hash of that comment |
 """
 
 from collections.abc import Iterable
@@ -8,9 +12,16 @@ from collections.abc import Iterable
 from bridge.model import Tag
 from bridge.state.digests import token
 
+_RULE = "rule"
+
 
 def origin_of(tag: Tag) -> str:
-    return f"{tag.kind}={token(tag.value)[-8:]}:{tag.key}"
+    return f"{tag.kind}={_short(tag.value)}:{tag.key}"
+
+
+def rule_origin(conditions: str, comment: str | None = None) -> str:
+    """`comment` is given if the rule has read it."""
+    return f"{_RULE}={_short(comment)}:{conditions}" if comment else f"{_RULE}:{conditions}"
 
 
 def kind_and_key(origin: str) -> tuple[str, str]:
@@ -18,6 +29,21 @@ def kind_and_key(origin: str) -> tuple[str, str]:
     return kind.partition("=")[0], key
 
 
-def is_among(origin: str, tags: Iterable[Tag]) -> bool:
-    """Whether the source still has this tag. If its value is not on record, any value counts."""
+def explain(origin: str) -> str:
+    """For people, such as `lf-tag sensitivity` or `rule column=*email*`."""
+    return " ".join(kind_and_key(origin))
+
+
+def still_stands(origin: str, tags: Iterable[Tag], comment: str | None) -> bool:
+    """Whether the source still says what led to an annotation.
+
+    Only a tag or a comment can be withdrawn. A column that is renamed, retyped or moved holds the same data.
+    """
+    kind, key = kind_and_key(origin)
+    if kind == _RULE and origin in (rule_origin(key), rule_origin(key, comment)):
+        return True
     return any(origin in (origin_of(tag), f"{tag.kind}:{tag.key}") for tag in tags)
+
+
+def _short(text: str) -> str:
+    return token(text)[-8:]

@@ -20,7 +20,7 @@ class Owned(NamedTuple):
     """What one reader has put on one entity."""
 
     attributes: tuple[str, ...] = ()
-    # "tag:NAME", "term:GLOSSARY/NAME" or "metadata:GROUP.NAME", each with the cloud tags behind it.
+    # "tag:NAME", "term:GLOSSARY/NAME" or "metadata:GROUP.NAME", each with the cloud tags and rules behind it.
     annotations: Mapping[str, tuple[str, ...]] = NOTHING
     # By classification, what we have set on it: attributes, and "propagate". The rest of it is people's.
     settings: Mapping[str, tuple[str, ...]] = NOTHING

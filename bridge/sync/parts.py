@@ -42,7 +42,7 @@ class SourceParts:
             same_type=source.same_type,
             mandatory=run.types.mandatory,
         )
-        self.mapper = Mapper(shape, source.naming, rules.effects)
+        self.mapper = Mapper(shape, source.naming, rules, source.name)
         self.lookup = Lookup(run, source, shape, self.identity)
         self.merger = Merger(run, source, shape, self.identity)
         self.recovery = OwnershipRecovery(run.client, run.glossary, source.reader, shape, source.naming)

@@ -19,6 +19,17 @@ def parsed(**rule):
         ({"from": "lf_tag"}, "no tag is of the kind 'lf_tag'; the kinds are lf-tag, tag, label"),
         ({"value": "pii, personal"}, r"write \[pii, personal\] for a list"),
         ({"key": "pii,gdpr"}, r"write \[pii,gdpr\] for a list"),
+        ({"key": None}, "give a condition: key, column, comment, looks_like or scope"),
+        ({"key": None, "except": "id"}, "give a condition"),
+        ({"key": None, "column": "id", "value": "pii"}, "value and from need a key"),
+        ({"key": None, "column": "id", "term": "Terms/{value}"}, "come from a tag, so they need a key"),
+        ({"key": []}, "key: .*empty"),
+        ({"column": []}, "column: .*empty"),
+        ({"column": "email, phone"}, r"write \[email, phone\] for a list"),
+        ({"looks_like": "emails"}, "'emails' is no kind of personal data. Did you mean 'email'"),
+        ({"scope": "jobs//users"}, "is not a scope"),
+        ({"scope": "hr/*"}, r"rules\[0\]: the scope hr/\* starts with no source's key"),
+        ({"except": "hr/users"}, "starts with no source's key"),
     ],
 )
 def test_a_slip_is_an_error(rule, message):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bridge.atlas.annotations import annotation_on
 from bridge.atlas.stored import Stored
 from bridge.model.annotations import PROPAGATION, Annotation
-from bridge.state.origins import is_among
+from bridge.state.origins import still_stands
 from bridge.state.ownership import PROPAGATE, Owned, Ownership, ownerships_in
 from bridge.sync.planning.mapping import Asset, Node
 from bridge.sync.planning.matching import pair
@@ -85,7 +85,7 @@ class AnnotationDiff:
         if not self._asset.all_tags or any(PROPAGATE in other.settings.get(present.id, ()) for other in theirs):
             return True
         origins = step.held.annotations[present.id]
-        by_config = all(is_among(origin, step.node.tags) for origin in origins)
+        by_config = all(still_stands(origin, step.node.tags, step.node.comment) for origin in origins)
         self._plan.removals.append(Removal(step.node.key, PROPAGATION + present.name, origins, by_config=by_config))
         return False
 
@@ -96,7 +96,7 @@ class AnnotationDiff:
             is_wanted = name in step.node.annotations or any(name in other.annotations for other in theirs)
             if is_wanted or step.before is None or not self._on(step.before, name):
                 continue
-            by_config = any(is_among(origin, step.node.tags) for origin in origins)
+            by_config = any(still_stands(origin, step.node.tags, step.node.comment) for origin in origins)
             removal = Removal(step.node.key, name, origins, self._grace_since(name), by_config)
             if not self._asset.all_tags:
                 staying.append(name)

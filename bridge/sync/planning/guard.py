@@ -63,7 +63,7 @@ def _doubt(losses: Sequence[Loss]) -> str:
     if hidden := next((loss.hidden_key for loss in losses if loss.hidden_key), None):
         kind, key = kind_and_key(hidden)
         return f"the {kind} key {key!r} is no longer visible, so access to it may have been lost"
-    return "the source still has the tag, but the config's rules no longer ask for this"
+    return "the source has withdrawn no tag or comment, but the config's rules no longer ask for this"
 
 
 def _too_many(annotation: str, count: int, census: Census, total: int) -> str | None:

@@ -1,19 +1,19 @@
 """Turns model records into the entities that Atlas should hold. It does no I/O."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from bridge.atlas.limits import MAX_QUALIFIED_NAME, MAX_TEXT, URL_BUDGET, is_findable, is_storable, storable, trimmed
 from bridge.atlas.stored import Json
-from bridge.model import BridgeError, Column, Container, Level, Naming, Part, Shape, Table, Tag, Target
-from bridge.model.annotations import Annotation, TagEffects
+from bridge.model import BridgeError, Column, Container, Level, Naming, Part, Scope, Shape, Table, Tag, Target
+from bridge.model.annotations import Annotation
 from bridge.model.records import NOTHING
 from bridge.state.digests import digest
 from bridge.state.names import is_parked
-
-Annotator = Callable[[tuple[Tag, ...], tuple[tuple[str, str], ...]], TagEffects]
+from bridge.sync.planning.conditions import PlacedConditions
+from bridge.sync.planning.rules import TagRules
 
 MAX_MEMBERS = 50_000
 COLUMN_KEYS_KEPT = 8192  # Most column names recur across tables.
@@ -38,6 +38,7 @@ class Node(NamedTuple):
     stable_id: str | None = None
     points_to: Mapping[str, Pointer | list[Pointer]] = NOTHING
     tags: tuple[Tag, ...] = ()  # As the source has them, whatever the rules make of them.
+    comment: str | None = None  # Likewise, for a column.
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,16 @@ def member_key(naming: Naming, head_name: str, member_name: str) -> str:
 
 
 class Mapper:
-    def __init__(self, shape: Shape, naming: Naming, annotate: Annotator) -> None:
+    def __init__(self, shape: Shape, naming: Naming, rules: TagRules, source: str = "") -> None:
         self._shape = shape
         self._naming = naming
-        self._annotate = annotate
+        self._rules = rules
+        self._source = source
         self._column_key = lru_cache(COLUMN_KEYS_KEPT)(naming.column_key)
 
     def container(self, level: Level, database: str | None, container: Container) -> Asset:
-        head = self._head(level, self._naming.qualified_name(database), container.name, container)
+        name = self._naming.qualified_name(database)
+        head = self._head(level, name, container.name, container, self._conditions(database))
         kind = "server" if database is None else "database"
         return _fingerprinted(Asset(database, None, kind, head, all_tags=container.tags_error is None))
 
@@ -92,12 +95,13 @@ class Mapper:
             raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns and parts")
         name = self._naming.qualified_name(database, table.name)
         level = self._shape.table_level(table.name)
-        head = self._head(level, name, self._shape.label(table.name), table)._replace(stable_id=table.stable_id)
+        conditions = self._conditions(database, table.name)
+        head = self._head(level, name, self._shape.label(table.name), table, conditions)
         # Atlas would merge two columns of one name. The first wins, unless the other is a partition key.
         members: dict[str, Node] = {}
         stem = self._naming.stem(database, table.name)
         for position, column in enumerate(table.columns):
-            node = self._column(stem, column, position)
+            node = self._column(stem, column, position, conditions)
             if column.partition_key or node.key not in members:
                 members[node.key] = node
         for part in table.parts:
@@ -107,7 +111,7 @@ class Mapper:
             database,
             table.name,
             table.kind,
-            head,
+            head._replace(stable_id=table.stable_id),
             tuple(members.values()),
             {**dict.fromkeys(level.unique_keys, name), **table.initial},
             table.measures,
@@ -131,13 +135,18 @@ class Mapper:
         path = (*target.parents, target.column) if target.column else ()
         return self._naming.qualified_name(target.database, target.table, path)
 
-    def _head(self, level: Level, qualified_name: str, name: str, record: Table | Container) -> Node:
+    def _conditions(self, database: str | None, table: str | None = None) -> PlacedConditions:
+        return self._rules.conditions.at(Scope(self._source, database, table), annotates=self._shape.annotates)
+
+    def _head(
+        self, level: Level, qualified_name: str, name: str, record: Table | Container, conditions: PlacedConditions
+    ) -> Node:
         if not is_findable(qualified_name):
             raise BridgeError(
                 f"its qualified name is not valid Unicode, or longer than the limit of {MAX_QUALIFIED_NAME:,} "
                 f"characters ({URL_BUDGET:,} in a URL)"
             )
-        effects = self._annotate(record.tags, record.terms)
+        effects = self._rules.effects(record.tags, record.terms, conditions.of_itself)
         attributes = {
             "name": name,
             "owner": record.owner,
@@ -148,13 +157,13 @@ class Mapper:
         }
         return Node(level, "", name, attributes, effects.annotations, tags=record.tags)
 
-    def _column(self, stem: str, column: Column, position: int) -> Node:
+    def _column(self, stem: str, column: Column, position: int, conditions: PlacedConditions) -> Node:
         level = (column.partition_key and self._shape.partition_key) or self._shape.column
         if level is None:
             raise BridgeError("its source gives columns, but declares no type for them")
         path = column.path
         label, key = ".".join(path), self._column_key(path)
-        effects = self._annotate(column.tags, column.terms)
+        effects = self._rules.effects(column.tags, column.terms, conditions.of(column))
         attributes = {
             "name": label,
             level.data_type: column.type or UNKNOWN_TYPE,
@@ -166,7 +175,17 @@ class Mapper:
             attributes[level.position] = position
         if column.description:
             attributes = dict.fromkeys(level.description, column.description) | attributes
-        return Node(level, key, label, attributes, effects.annotations, column.stable_id, tags=column.tags)
+        return Node(
+            level,
+            key,
+            label,
+            attributes,
+            effects.annotations,
+            column.stable_id,
+            NOTHING,
+            column.tags,
+            column.description,
+        )
 
     def _part(self, database: str, table: str, head_name: str, part: Part, guids: Mapping[Target, str]) -> Node:
         def pointers(*targets: Target) -> Iterator[Pointer]:

@@ -35,9 +35,9 @@ class Removal(NamedTuple):
 
     key: str  # Of the member; "" is the table or database itself.
     annotation: str  # As KIND:NAME, such as "tag:PII". The guard counts each apart.
-    origins: tuple[str, ...]  # The cloud tags behind it.
+    origins: tuple[str, ...]  # The cloud tags and rules behind it.
     since: float | None = None  # When its grace period began, if it had one.
-    by_config: bool = False  # The source still has the tag behind it, so a rule has changed.
+    by_config: bool = False  # The source has not withdrawn what is behind it, so it is the rules' doing.
 
     @property
     def place(self) -> tuple[str, str]:

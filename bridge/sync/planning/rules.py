@@ -1,8 +1,8 @@
-"""Decides what each cloud tag stands for in Atlas."""
+"""Decides what an entity's cloud tags, and the rules that hold for it, stand for in Atlas."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from bridge.atlas.limits import storable
@@ -11,6 +11,7 @@ from bridge.model import PARAMETER, Tag
 from bridge.model.annotations import Annotation, TagEffects, term_name
 from bridge.model.scope import matches
 from bridge.state.origins import origin_of
+from bridge.sync.planning.conditions import Conditions, Match
 
 DEFAULT_PREFIX = "tag_"
 _SEPARATORS = re.compile(r"[\W_]+")
@@ -33,20 +34,35 @@ def rule_matches(rule: Rule, tag: Tag) -> bool:
 
 class TagRules:
     def __init__(self, settings: TagSettings) -> None:
-        self._settings = settings
+        self._rules = settings.rules
+        self.conditions = Conditions(settings.rules)
         # Columns inherit their table's tags, so the same few sets come up again and again.
         self.effects = lru_cache(maxsize=4096)(self._effects)
 
-    def _effects(self, tags: tuple[Tag, ...], terms: tuple[tuple[str, str], ...] = ()) -> TagEffects:
+    def applying(self, held: Iterable[Match], tag: Tag | None) -> Iterator[Match]:
+        """Of the rules that hold for an entity, those for this tag of it. With None, those that ask for no tag."""
+        for match in held:
+            rule = self._rules[match.rule]
+            if rule_matches(rule, tag) if tag else not rule.key:
+                yield match
+                if rule.ignore:
+                    return
+
+    def _effects(
+        self, tags: tuple[Tag, ...], terms: tuple[tuple[str, str], ...] = (), held: Sequence[Match] = ()
+    ) -> TagEffects:
         annotations: defaultdict[str, list[Annotation]] = defaultdict(list)
         attributes: defaultdict[str, set[str]] = defaultdict(set)
         for tag in tags:
-            rules = list(self._rules_for(tag))
+            rules = [self._rules[match.rule] for match in self.applying(held, tag)]
             for annotation in _annotations_by_rule(tag, rules) if rules else _default_annotation(tag):
                 annotations[annotation.id].append(annotation._replace(origins=(origin_of(tag),)))
             for rule in rules:
                 if rule.attribute and tag.value:
                     attributes[rule.attribute].add(tag.value)
+        for index, origin in self.applying(held, None):
+            for annotation in _annotations_by_rule(Tag(""), [self._rules[index]]):
+                annotations[annotation.id].append(annotation._replace(origins=(origin,)))
         for term in terms:
             annotation = Annotation("term", term_name(*term), {})
             annotations[annotation.id].append(annotation)
@@ -54,13 +70,6 @@ class TagRules:
             return _NO_EFFECTS
         merged = {annotation_id: _merged(same) for annotation_id, same in sorted(annotations.items())}
         return TagEffects(merged, {name: _joined(values) for name, values in attributes.items()})
-
-    def _rules_for(self, tag: Tag) -> Iterator[Rule]:
-        for rule in self._settings.rules:
-            if rule_matches(rule, tag):
-                yield rule
-                if rule.ignore:
-                    return
 
 
 def _default_annotation(tag: Tag) -> Iterator[Annotation]:

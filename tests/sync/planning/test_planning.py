@@ -20,7 +20,7 @@ from bridge.sync.writing.payload import Payload
 NAMING = Naming("ns", folds_case=True)
 POLICY = Policy("glue", HIVE, NAMING, now=0, grace=0)
 RULES = TagRules(TagSettings(rules=[{"key": "aws:*", "ignore": True}, {"key": "pii", "classification": "PII"}]))
-MAPPER = Mapper(HIVE, NAMING, RULES.effects)
+MAPPER = Mapper(HIVE, NAMING, RULES)
 
 
 def records(record, **fields):
