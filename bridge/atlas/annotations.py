@@ -90,6 +90,12 @@ def peoples_work(old: Stored, without: Collection[str], ours: Collection[str], t
     return {name: value for name, value in fields.items() if value}
 
 
+def copy_of(held: Json, *, propagate: bool) -> Json:
+    """A classification to attach, with the values of one that an entity has."""
+    values = {key: held[key] for key in _KEPT_OF_CLASSIFICATION if key in held}
+    return values | {"propagate": propagate, "removePropagationsOnEntityDelete": True}
+
+
 def unchanged(held: Json) -> Json:
     """An update that leaves a classification as it is. Atlas 2.2 fails on one that lacks `propagate`."""
     return {key: held[key] for key in ("typeName", "propagate", "validityPeriods") if key in held}

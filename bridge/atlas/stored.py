@@ -103,6 +103,13 @@ class Stored:
         return {Carried(each["typeName"], each["entityGuid"]) for each in live}
 
     @property
+    def passed_on(self) -> set[Carried]:
+        """What it carries, and the copies that outlive their deleted origin because whoever attached them asked so."""
+        copies = (each for each in self.all_classifications if each.get("propagate") and each.get("entityGuid"))
+        lasting = (each for each in copies if each.get("removePropagationsOnEntityDelete") is False)
+        return self.carried | {Carried(each["typeName"], each["entityGuid"]) for each in lasting}
+
+    @property
     def pending_tasks(self) -> frozenset[str]:
         return frozenset(self.raw.get("pendingTasks") or ())
 

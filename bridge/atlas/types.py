@@ -28,6 +28,7 @@ class TypeRegistry:
         self._definitions: dict[str, Json] = {}
         self._attributes: dict[str, frozenset[str]] = {}
         self._pretended: dict[str, Json] = {}
+        self._pretended_attributes: set[tuple[str, str]] = set()
 
     def reload(self) -> None:
         with self._lock:
@@ -73,6 +74,13 @@ class TypeRegistry:
         limits = ((self.get(name) or {}).get("entityTypes") for name in self.ancestry(classification))
         return all(not self.ancestry(entity_type).isdisjoint(limit) for limit in limits if limit)
 
+    def has_restricted_classifications(self) -> bool:
+        return any(self._definitions[name].get("entityTypes") for name in self.names("CLASSIFICATION"))
+
+    def is_data_set(self, name: str) -> bool:
+        """Only a data set, such as a table, a column or a path, can be at the end of a process."""
+        return "DataSet" in self.ancestry(name)
+
     def mandatory(self, name: str) -> list[str]:
         """The attributes that Atlas wants in every request for an entity of this type."""
         definitions = filter(None, map(self.get, self.ancestry(name)))
@@ -80,6 +88,10 @@ class TypeRegistry:
 
     def metadata_attribute(self, group: str, name: str) -> Json | None:
         return next((a for a in (self.get(group) or {}).get("attributeDefs", ()) if a["name"] == name), None)
+
+    def has_metadata(self, group: str, name: str) -> bool:
+        """Whether Atlas really has the attribute, so that it can be searched."""
+        return self.metadata_attribute(group, name) is not None and (group, name) not in self._pretended_attributes
 
     def metadata_fits(self, full_name: str, entity_type: str) -> bool:
         group, _, name = full_name.partition(".")
@@ -126,6 +138,8 @@ class TypeRegistry:
         if not definitions:
             return
         if self._pretend:
+            wanted = ((d["name"], attribute["name"]) for d in definitions for attribute in d["attributeDefs"])
+            self._pretended_attributes |= {pair for pair in wanted if not self.metadata_attribute(*pair)}
             self._pretended.update({definition["name"]: definition for definition in definitions})
         else:
             body = {key: [d for d in definitions if d["category"] == category] for category, key in _LISTS.items()}

@@ -120,7 +120,8 @@ def _subject(change: Change) -> str:
 def _detail(detail: Detail) -> str:
     if detail.action == "rename":
         return f"column {detail.old} -> {detail.new}"
-    remark = f" ({_REMARKS[detail.action]})" if detail.action in _REMARKS else ""
+    remarks = [_REMARKS.get(detail.action) if detail.action != "keep" or not detail.cause else "kept", detail.cause]
+    remark = f" ({': '.join(filter(None, remarks))})" if any(remarks) else ""
     if detail.what in ("column", "part"):
         return f"{detail.what} {detail.name} {_value(detail.new or detail.old or '')}".rstrip() + remark
     subject = detail.name if detail.what in ("type", "attribute") else f"{detail.what} {detail.name}"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from bridge.atlas.stored import Stored
+from bridge.model.records import NOTHING
 
 
 class Outcome(NamedTuple):
@@ -15,3 +16,5 @@ class Outcome(NamedTuple):
     is_new: bool = False  # It has just been created, and had no predecessor.
     # In a dry run, the guid that each column would have, by name and in order. That of a new column is None.
     planned_columns: Mapping[str, str | None] | None = None
+    # And by column, or "" for the table, the classifications that would propagate from it, with its qualified name.
+    planned_origins: Mapping[str, Mapping[str, str]] = NOTHING

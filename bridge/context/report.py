@@ -44,6 +44,7 @@ class Detail(NamedTuple):
     old: Any = None
     new: Any = None
     guid: str | None = None  # Of a column that is dropped or retyped.
+    cause: str | None = None  # Why a classification from upstream is kept or lost.
 
     def breakage(self, show: Callable[[Any], str] = str) -> tuple[str | None, str]:
         """For a breaking detail, the column's earlier name and what has become of it."""

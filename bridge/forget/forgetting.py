@@ -187,7 +187,7 @@ class Forgetting:
             self._release(first)
             return
         if not first.children and first.kind != "twin":
-            lineage.before_delete({item.entity.guid for item in items})
+            lineage.before_delete(first.scope, {item.entity.guid for item in items})
         writing.delete(run.client, (item.entity.guid for item in items))
         run.count(_outcome(first), len(items))
 

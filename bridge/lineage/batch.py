@@ -165,7 +165,12 @@ class RecordBatch:
         if earlier and earlier.ends_digest and not self._context.has_changed_tables:
             earlier = replace(earlier, ends_digest=record.ends_digest)
         if record != earlier:
-            yield Update(record, earlier, wanted)
+            # An old run says nothing of the columns that its tables have today.
+            is_new_run = earlier is None or not earlier.ends_digest or earlier.ran_at != record.ran_at
+            update = Update(record, earlier, wanted, rewritten=drawing.rewritten(is_new_run=is_new_run))
+            outputs = (guid for process in update.added for guid in process.outputs)
+            self._context.keeper.to_review.update(filter(self.resolver.may_keep, (*update.rewritten, *outputs)))
+            yield update
 
     def _report(self, drawing: Drawing, earlier: FlowRecord | None) -> None:
         """All is counted on every run, and told when the flow is new or has changed."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from bridge.context.run import Run
+from bridge.lineage.keeping import Keeper
 from bridge.lineage.locations import RecentLocations
 from bridge.lineage.naming import Namer
 from bridge.model import Query, Scope
@@ -14,18 +15,14 @@ from bridge.state.digests import token
 from bridge.state.flow_store import FlowStore
 from bridge.state.flows import FlowRecord
 
-PLANNED = "planned:"  # Starts the stand-in guid of an entity that a dry run would create.
 MOST_WARNINGS = 20  # Of each kind. The counts are complete.
-
-
-def planned_guid(type_name: str, qualified_name: str) -> str:
-    return f"{PLANNED}{type_name} {qualified_name}"
 
 
 class LineageContext:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.records = FlowStore(run.client, run.types)
+        self.keeper = Keeper(run, self.records)
         self.namer = Namer(run)
         self.recent = RecentLocations()
         # In a dry run, the columns that each new or changed table would have, by the table's mention.

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from bridge.common.secrets import redact_patterns
 from bridge.context.outcome import Outcome
 from bridge.lineage.batch import Pair, RecordBatch
-from bridge.lineage.context import LineageContext, planned_guid
+from bridge.lineage.context import LineageContext
 from bridge.lineage.drawing import has_column_edges
 from bridge.lineage.locations import STORAGE, location_key
 from bridge.lineage.naming import ITSELF, Candidate
+from bridge.lineage.planned import planned_column_guid, planned_guid
 from bridge.model import Flow, Query, Reference, Table
 from bridge.sources.base import Source
 from bridge.sql.masking import mask_literals
@@ -117,6 +118,9 @@ class Definitions:
             mention = Candidate(home.type, home.qualified_name).mention
             if outcome.changed and outcome.planned_columns is not None:
                 self._context.planned[mention] = outcome.planned_columns
+                for column, origins in outcome.planned_origins.items():
+                    guid = outcome.planned_columns.get(column) or planned_column_guid(home.qualified_name, column)
+                    self._context.keeper.planned_origins[guid if column else home.guid] = origins
             self._context.has_changed_tables |= outcome.changed and outcome.stored is not None
             is_renamed = outcome.stored is not None and outcome.stored.qualified_name != home.qualified_name
             is_news = not is_alone or not outcome.stored or is_renamed
@@ -152,6 +156,7 @@ class Definitions:
             home=home._replace(source=name),
             location=location,
             flows=flows,
+            is_view=table.kind in ("view", "link"),
             with_columns=source.settings.column_lineage,
             recheck_key="" if is_closed else context.recheck_key(source),
             stored_at=location_key(self._run.config.path_namespace, location) if location else "",

@@ -7,11 +7,13 @@ from datetime import UTC
 
 from bridge.atlas.limits import storable
 from bridge.atlas.stored import Json
+from bridge.lineage.keeping import ALWAYS
 from bridge.lineage.locations import STORAGE, enclosing_keys
 from bridge.lineage.meaning import columns_meant, columns_to_remember, table_meant
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Columns, End, Resolver
 from bridge.model import ColumnEdge, Field, Flow, Reference
+from bridge.model.flows import run_time
 from bridge.state.digests import digest, token
 from bridge.state.flows import FlowRecord, end_key
 from bridge.state.processes import COLUMN_PREFIX, Process
@@ -104,7 +106,7 @@ class Drawing:
         )
 
     def columns_then(self) -> dict[str, dict[str, str]]:
-        return columns_to_remember(self.record, self._consulted_columns())
+        return columns_to_remember(self.record, self._consulted_columns() if self.record.derived else self._columns())
 
     def guids(self) -> dict[str, str]:
         tables = ((ref, end) for ref, end in self.ends().items() if ref != ITSELF and ref.system not in STORAGE)
@@ -146,6 +148,43 @@ class Drawing:
             if flow.inputs == flow.outputs:  # One column feeds another of its table.
                 drawn.extend(self._column_processes(flow))
         return {process.name: process for process in drawn}
+
+    def rewritten(self, *, is_new_run: bool) -> dict[str, float]:
+        """By guid, the tables and columns that hold only what their edges here show, with the time since when."""
+        ends, columns, found = self.ends(), self._columns(), dict[str, float]()
+        if self.record.follows and (view := ends[ITSELF]):
+            untraced = {each.column.lower() for flow in self.flows for each in flow.untraced if self._is_resolved(flow)}
+            traced = columns[ITSELF].guids.items() if ITSELF in columns and "*" not in untraced else ()
+            guids = [view.guid or "", *(guid for name, guid in traced if name.lower() not in untraced)]
+            return dict.fromkeys(guids, ALWAYS)
+        for flow in self.flows if is_new_run else ():
+            for output in flow.outputs if flow.overwrites and flow.ran_at and self._is_resolved(flow) else ():
+                found |= dict.fromkeys(self._overwritten(flow, output, columns), run_time(flow))
+        return found
+
+    def _is_resolved(self, flow: Flow) -> bool:
+        return all(map(self.ends().get, flow.inputs))
+
+    def _overwritten(self, flow: Flow, output: Reference, columns: dict[Reference, Columns]) -> Iterator[str]:
+        ends, own = self.ends(), columns.get(output)
+        end, is_statement = ends.get(output), flow is self.record.derived
+        # A path, a shard or a scratch table stands for a table of which it may be only a part.
+        if end is None or output.system in STORAGE or output.path[-1].lower() not in end.qualified_name.lower():
+            return
+        # A job that overwrites a partitioned table may replace only the partitions that it fills.
+        if end in map(ends.get, flow.inputs) or not (is_statement or (own and not own.is_partitioned)):
+            return
+        yield end.guid or ""
+        unknown = {each.column.lower() for each in flow.untraced}
+        edges = [edge for edge in flow.columns if edge.output.dataset == output]
+        for edge in edges:
+            if not all(field.dataset in columns and columns[field.dataset].guid(field.column) for field in edge.inputs):
+                unknown.add(edge.output.column.lower())
+        # A statement accounts for every column. A job may leave out those that it could not trace.
+        stated = {edge.output.column.lower() for edge in edges} - unknown
+        for name, guid in own.guids.items() if own and "*" not in unknown else ():
+            if name.lower() in stated or (is_statement and name.lower() not in unknown):
+                yield guid
 
     def _columns(self) -> dict[Reference, Columns]:
         """Of each end that has any."""

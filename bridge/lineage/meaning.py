@@ -1,6 +1,7 @@
 """What a name means as tables change: in a view, what it names today; in a run, what it named when that ran."""
 
 import time
+from collections import defaultdict
 
 from bridge.lineage.resolver import Columns, End, Resolver
 from bridge.model import Reference
@@ -34,22 +35,36 @@ def table_meant(record: FlowRecord, reference: Reference, resolver: Resolver) ->
 def columns_meant(record: FlowRecord, reference: Reference, today: Columns | None) -> Columns | None:
     """`*` and an INSERT's positions must not be read against columns that were added or moved after the run."""
     then = record.columns_then.get(end_key(reference))
-    if not then or not _has_final_columns(record):
+    if not then:
         return today
     today = today or Columns({})
     live = set(today.guids.values())
+    if record.derived is None or not _has_final_columns(record):
+        renamed = {name: guid for name, guid in then.items() if guid in live and today.guid(name) != guid}
+        return today.with_earlier_names(renamed)
     return Columns({name: guid if guid in live else today.guid(name) or "" for name, guid in then.items()})
 
 
 def columns_to_remember(record: FlowRecord, today: dict[Reference, Columns]) -> dict[str, dict[str, str]]:
     """For `FlowRecord.columns_then`. A statement that defines its table's columns finds them by name, at any time."""
     statement = record.derived
-    if statement is None or statement.ran_at is None:
+    if record.home or record.ran_at is None:
         return {}
+    if statement is None:
+        return _named_by_edges(record, today)
     defined = () if statement.operation in _FILL_EXISTING_COLUMNS else statement.outputs
     positional = (table for table, columns in today.items() if columns.is_ordered and table not in defined)
     seen = {end_key(table): dict(today[table].guids) for table in positional}
     return seen | record.columns_then if _has_final_columns(record) else record.columns_then | seen
+
+
+def _named_by_edges(record: FlowRecord, today: dict[Reference, Columns]) -> dict[str, dict[str, str]]:
+    """A job names its columns, so they are remembered only to follow a rename."""
+    seen: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for table, column in (f for flow in record.flows for edge in flow.columns for f in (edge.output, *edge.inputs)):
+        if guid := table in today and today[table].guid(column):
+            seen[end_key(table)][column] = guid
+    return dict(seen)
 
 
 def _has_final_columns(record: FlowRecord) -> bool:

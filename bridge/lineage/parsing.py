@@ -105,4 +105,6 @@ def _flow(query: Query, write: Write) -> Flow | None:
         )
         for edge in write.columns
     )
-    return Flow("", "", write.operation, inputs, (output,), edges, ran_at=query.ran_at)
+    return Flow(
+        "", "", write.operation, inputs, (output,), edges, ran_at=query.ran_at, overwrites=write.operation == "CTAS"
+    )

@@ -1,20 +1,22 @@
 """Resolves references to entities, reading Atlas in bulk. One instance serves one batch of flows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from bridge.atlas.reading import Depth, by_guid, by_name
 from bridge.atlas.stored import Stored
-from bridge.lineage.context import PLANNED, LineageContext, planned_guid
+from bridge.lineage.context import LineageContext
 from bridge.lineage.locations import STORAGE, Holders, holders_of
 from bridge.lineage.naming import HDFS_PATH, Candidate
+from bridge.lineage.planned import PLANNED, planned_column_guid, planned_guid
 from bridge.model import Link, Reference
 from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, without_values
 from bridge.model.shape import S3
 from bridge.sql.records import Unordered
 from bridge.state.group import FINGERPRINT, readers_in
+from bridge.state.kept import KEPT
 from bridge.state.ownership import was_renamed
 
 
@@ -37,9 +39,9 @@ class End(NamedTuple):
 class Columns:
     """A table's live columns, in declared order if Atlas keeps that. `rdbms_column`, for one, has no position."""
 
-    def __init__(self, guids: Mapping[str, str], *, is_ordered: bool = True) -> None:
+    def __init__(self, guids: Mapping[str, str], *, is_ordered: bool = True, is_partitioned: bool = False) -> None:
         self.names = tuple(guids) if is_ordered else Unordered(sorted(guids))
-        self.is_ordered = is_ordered
+        self.is_ordered, self.is_partitioned = is_ordered, is_partitioned
         self.guids = guids
         self._folded: dict[str, str | None] = {}
         for name, guid in guids.items():
@@ -47,6 +49,14 @@ class Columns:
 
     def guid(self, name: str) -> str | None:
         return self.guids.get(name) or self._folded.get(name.lower())
+
+    def with_earlier_names(self, guids: Mapping[str, str]) -> "Columns":
+        """With these columns under the names that they had, in their places."""
+        earlier = {guid: name for name, guid in guids.items()}
+        named = {
+            earlier.get(guid, name): guid for name, guid in self.guids.items() if guid in earlier or name not in guids
+        }
+        return Columns(named, is_ordered=self.is_ordered, is_partitioned=self.is_partitioned) if guids else self
 
 
 class Resolver:
@@ -62,6 +72,7 @@ class Resolver:
         self._by_guid: dict[str, Stored | None] = {}
         self._created: dict[str, str] = {}
         self._columns: dict[str, Columns] = {}
+        self._classified: set[str] = set()  # The columns that have a propagating classification of their own.
 
     def load(self, references: Iterable[Reference], paths: Iterable[Reference] = ()) -> None:
         """`paths` are locations that stay paths, whatever is stored there."""
@@ -87,6 +98,12 @@ class Resolver:
             levels = (shapes[table.guid].column, shapes[table.guid].partition_key)
             links = [level.link for level in levels if level and level.link]
             self._columns[table.guid] = _columns(table, links)
+            self._classified.update(guid for guid, member in table.members.items() if _may_keep(member))
+
+    def may_keep(self, guid: str) -> bool:
+        """Whether an entity that has been read may have a kept classification. Columns come without our group."""
+        entity = self._by_guid.get(guid)
+        return guid in self._classified or bool(entity and entity.group.get(KEPT))
 
     def create_paths(self, ends: Iterable[End]) -> None:
         missing = {end.folder: end for end in ends if end.folder and not self.guid(end)}
@@ -142,7 +159,7 @@ class Resolver:
     def columns(self, end: End | None) -> Columns | None:
         planned = self._context.planned.get(_mention(end)) if end and self._context.planned else None
         if end and planned is not None and (shape := self._context.namer.shape_of(end.type)):
-            guids = {name: guid or f"{PLANNED}{end.qualified_name} {name}" for name, guid in planned.items()}
+            guids = {name: guid or planned_column_guid(end.qualified_name, name) for name, guid in planned.items()}
             return Columns(guids, is_ordered=bool(shape.column and shape.column.position))
         return self._columns.get(end.guid or "") if end else None
 
@@ -194,7 +211,11 @@ def _mention(entity: End | Stored) -> str:
     return Candidate(entity.type, entity.qualified_name).mention
 
 
-def _columns(table: Stored, links: Iterable[Link]) -> Columns:
+def _may_keep(column: Stored) -> bool:
+    return any(each.get("propagate") for each in column.classifications.values())
+
+
+def _columns(table: Stored, links: Sequence[Link]) -> Columns:
     guids: dict[str, str] = {}
     is_ordered = True
     for link in links:
@@ -204,4 +225,4 @@ def _columns(table: Stored, links: Iterable[Link]) -> Columns:
         is_ordered &= None not in positions.values()
         for end in sorted(ends, key=lambda end: positions[end["guid"]] or 0):
             guids[known.get(end["guid"], {}).get("name") or end["displayText"]] = end["guid"]
-    return Columns(guids, is_ordered=is_ordered)
+    return Columns(guids, is_ordered=is_ordered, is_partitioned=any(table.related(link.down) for link in links[1:]))

@@ -17,7 +17,7 @@ from bridge.lineage.history import HistoryReader
 from bridge.model import Scope, Table
 from bridge.sources.base import Source
 from bridge.state.flows import FlowRecord
-from bridge.state.types import LINEAGE_TYPES, PROCESS
+from bridge.state.types import LINEAGE_TYPES
 
 UNRESOLVED_SECONDS = 30 * 86400  # How long a run from history waits for its tables.
 
@@ -28,6 +28,7 @@ class LineageRun:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._context = LineageContext(run)
+        self.keeper = self._context.keeper
         self._definitions = Definitions(self._context)
         self._repair = LineageRepair(self._context)
         self._done: set[str] = set()  # The records that history has just brought up to date.
@@ -58,19 +59,22 @@ class LineageRun:
     def has_lost_edges(self) -> bool:
         return self._context.has_lost_edges
 
-    def before_delete(self, guids: Collection[str]) -> None:
+    def before_delete(self, scope: Scope, guids: Collection[str]) -> None:
         """Called just before these tables are deleted; never in a dry run."""
-        if not self.leave_out(guids):
+        if not self.leave_out(scope, guids):
             raise AtlasError("it stays for now, since its lineage could not be removed")
 
-    def leave_out(self, guids: Collection[str]) -> bool:
-        """Draw lineage as if these entities were gone. Returns whether that worked."""
-        if not guids or not self._run.types.exists(PROCESS):
-            return True
+    def leave_out(self, scope: Scope, guids: Collection[str]) -> bool:
+        """Draw lineage as if these entities were gone, and let their copies keep their classifications.
+
+        Returns whether that worked.
+        """
         batch = RecordBatch(self._context, guids)
         with self._context.lock:
             own, touching = set(), set()
+            self.keeper.gone.update(guids)
             for tables in chunks(by_guid(self._run.client, guids, Depth.LINKS)):
+                self.keeper.before_deleting(scope, [each for t in tables for each in (t, *t.members.values())])
                 own |= {name for t in tables for name in self._context.records.names_for(t.type, t.qualified_name)}
                 touching |= records_through(self._run.client, tables)
             for names in chunks(sorted(own | touching)):

@@ -4,14 +4,18 @@ A record names a process before, or in the same transaction as, that process is 
 the old ones go, so that a propagated classification never lapses.
 """
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from bridge.atlas import writing
 from bridge.atlas.batches import NEW_ENTITIES_PER_REQUEST, batches, halving
 from bridge.context.report import Change, Detail
 from bridge.lineage.context import LineageContext
+from bridge.lineage.keeping import Cause
+from bridge.lineage.planned import is_planned
 from bridge.model import BridgeError
+from bridge.propagation.spread import Cut
 from bridge.state import processes
 from bridge.state.flows import FlowRecord, entity_of
 from bridge.state.processes import Process
@@ -27,6 +31,8 @@ class Update:
     processes: dict[str, Process]
     discard: bool = False
     is_kept: bool = False  # Only the record is stored. Its processes stay as they are.
+    rewritten: Mapping[str, float] = field(default_factory=dict)  # As `Drawing.rewritten` gives it.
+    was_wrong: bool = False  # No data ever passed along the processes that go, so nothing keeps what they carried.
 
     def __post_init__(self) -> None:
         self.before = self.earlier.drawn if self.earlier and not self.is_kept else {}
@@ -62,6 +68,7 @@ class FlowWriter:
         refused = [(u.record, BridgeError(damaged[u.record.name])) for u in updates if u.record.name in damaged]
         updates = [update for update in updates if update.record.name not in damaged]
         if self._run.options.dry_run:
+            self._foresee(updates)
             self._tell(updates)
             return refused
         for is_atomic, send in ((True, self._at_once), (False, self._in_steps)):
@@ -71,6 +78,26 @@ class FlowWriter:
                 halving(batch, send, lambda update, error: refused.append((update.record, error)))
         return refused
 
+    def _foresee(self, updates: Sequence[Update]) -> None:
+        added = (p for update in updates for p in update.added if p.attributes["operation"] != "STORAGE")
+        for output, inputs in _feeds(added).items():
+            self._context.keeper.planned_feeds[output] |= inputs
+        guids = processes.find(self._client, {name for update in updates for name in update.to_retire})
+        for update in updates:
+            update.retiring = tuple(guids[name] for name in update.to_retire if name in guids)
+        self._keep_classifications(updates)
+
+    def _keep_classifications(self, updates: Sequence[Update]) -> None:
+        causes = []
+        for update in updates:
+            self._context.keeper.rewritten |= update.rewritten
+            if update.retiring:
+                record, feeds = update.record, _feeds(update.processes.values())
+                real = {output: [guid for guid in feeds[output] if not is_planned(guid)] for output in feeds}
+                at = record.ran_at if update.earlier and update.earlier.ran_at != record.ran_at else None
+                causes.append(Cause(record.scope, Cut(update.retiring), at, real, record.name, update.was_wrong))
+        self._context.keeper.before(causes)
+
     def _expect_edges(self, updates: Sequence[Update]) -> None:
         for update in updates:
             inputs = [guid for process in update.added for guid in process.inputs]
@@ -79,6 +106,7 @@ class FlowWriter:
     def _at_once(self, updates: Sequence[Update]) -> None:
         entities = [entity_of(update.record) for update in updates]
         writing.upsert(self._client, entities + [item.entity() for update in updates for item in update.to_send])
+        self._keep_classifications(updates)
         self._tell(updates)
 
     def _in_steps(self, updates: Sequence[Update]) -> None:
@@ -91,6 +119,7 @@ class FlowWriter:
             update.retiring = tuple(dict.fromkeys((*update.retiring, *found)))
         writing.upsert(client, [entity_of(_interim(update)) for update in updates])
         processes.create(client, [item for update in updates for item in update.to_send], patience)
+        self._keep_classifications(updates)
         if retiring := [guid for update in updates for guid in update.retiring]:
             self._run.propagation.wait()
         for copy in processes.retire(client, retiring, patience, self._leaving):
@@ -127,6 +156,15 @@ class FlowWriter:
                 else:
                     self._run.count("column_edges_removed")
                     self._context.has_lost_edges = True
+
+
+def _feeds(some: Iterable[Process]) -> dict[str, set[str]]:
+    """By output, the inputs whose classifications these processes pass on."""
+    feeds: defaultdict[str, set[str]] = defaultdict(set)
+    for process in some:
+        for output in () if process.masked else process.outputs:
+            feeds[output].update(process.inputs)
+    return feeds
 
 
 def _interim(update: Update) -> FlowRecord:

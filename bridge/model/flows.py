@@ -50,6 +50,13 @@ class ColumnEdge(NamedTuple):
     masked: bool = False  # The value only passes through a hash or a count.
 
 
+class Untraced(NamedTuple):
+    """An output column of which some source is unknown."""
+
+    column: str  # "*" stands for any column.
+    cause: str
+
+
 class Flow(NamedTuple):
     """One job: its inputs, its outputs and the column edges between them."""
 
@@ -62,6 +69,8 @@ class Flow(NamedTuple):
     sql: str | None = None  # With its literals masked.
     ran_at: datetime | None = None
     run: str = ""  # If set, this is only a part of what that run did. It is not drawn until joined to the others.
+    untraced: tuple[Untraced, ...] = ()
+    overwrites: bool = False  # Nothing that its outputs held before can have survived it.
 
     def renamed(self, rename: Callable[[Reference], Reference]) -> "Flow":
         """With each reference replaced. Those that become equal are one."""

@@ -48,6 +48,10 @@ class Naming:
         """The form of a name that ownership records and hashes hold. It is the same however the name is spelled."""
         return qualified_name
 
+    def member_key(self, table: str, member: str) -> str:
+        """A member's qualified name without its table's, so that it outlives a rename of the table."""
+        return self.key(member).removeprefix(self.key(table).removesuffix(self.suffix)).removesuffix(self.suffix)
+
     def qualified_name(self, database: str | None, table: str | None = None, column: Sequence[str] = ()) -> str:
         return self.stem(database, table) + (self.spelled(self.column_key(column)) if column else "") + self.suffix
 

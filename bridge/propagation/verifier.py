@@ -83,6 +83,7 @@ class Propagation:
         elif self._is_announced:
             self._entity.write_off()
         writing.delete(self._client, self._inherited)
+        self._starts, self._inputs, self._inherited, self._is_announced = {}, {}, [], False
         return left
 
     def _repaired(self) -> list[tuple[Scope, Fault]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bridge.atlas.stored import Json, Stored, placeholder
 from bridge.model import BridgeError, ColumnEdge, Field, Flow, Query, Reference, Scope
+from bridge.model.flows import Untraced
 from bridge.model.spelling import first_spelling
 from bridge.state import codec, format_1
 from bridge.state.digests import token
@@ -34,6 +35,7 @@ class FlowRecord:
     namespace: str = ""
     # What the source said.
     home: Home | None = None
+    is_view: bool = False  # Its table holds no data of its own. A materialized view does.
     location: Reference | None = None
     flows: tuple[Flow, ...] = ()
     query: Query | None = None  # Its literals are masked.
@@ -69,6 +71,11 @@ class FlowRecord:
         return (*self.flows, self.derived) if self.derived else self.flows
 
     @property
+    def follows(self) -> bool:
+        """Whether its table shows only its present inputs, and those are known."""
+        return self.is_view and not self.problem
+
+    @property
     def ran_at(self) -> float | None:
         return max((flow.ran_at.timestamp() for flow in self.all_flows if flow.ran_at), default=None)
 
@@ -93,6 +100,8 @@ _FLOW = codec.record(
     sql=codec.TEXT,
     ran_at=codec.TIME,
     run=codec.TEXT,
+    untraced=codec.many(codec.record(Untraced, column=codec.TEXT, cause=codec.TEXT)),
+    overwrites=codec.FLAG,
 )
 FLOWS = codec.many(_FLOW)
 QUERY = codec.record(
@@ -119,6 +128,7 @@ _RECORD = codec.record(
     source=codec.TEXT,
     namespace=codec.TEXT,
     home=_HOME,
+    is_view=codec.FLAG,
     location=REFERENCE,
     flows=FLOWS,
     query=QUERY,

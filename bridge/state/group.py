@@ -15,6 +15,8 @@ SHARED_ATTRIBUTES = {
     "catalog": "The catalog that this entity mirrors.",
     "missing_since": "When the source first said that this no longer exists.",
     "last_data": "When data last arrived under this table's location.",
+    "kept": "The classifications that stay although the edge that brought them is gone, and where they came from.",
+    "due_key": "Finds the entities whose kept classifications wait to be removed in the search index.",
     "lineage": "Finds the paths and processes that lineage created in the search index.",
     "catalog_key": "Finds a catalog's entities in the search index.",
     "container_key": "Finds a bucket's entities in the search index.",

@@ -8,6 +8,7 @@ from bridge.atlas.stored import Json, Stored
 from bridge.context.outcome import Outcome
 from bridge.context.report import Change
 from bridge.model import BridgeError, SourceError
+from bridge.model.records import NOTHING
 from bridge.state.group import check_catalog, is_ours
 from bridge.state.locks import finished_fingerprint
 from bridge.state.ownership import ownerships_in
@@ -16,10 +17,11 @@ from bridge.sync.lookup import Index
 from bridge.sync.parts import SourceParts
 from bridge.sync.passes import Leftovers, Pass, Waiting
 from bridge.sync.planning import guard
-from bridge.sync.planning.describe import describe_plan, planned_columns, withheld_details
+from bridge.sync.planning.describe import describe_plan, planned_columns, planned_origins, withheld_details
 from bridge.sync.planning.diff import diff
-from bridge.sync.planning.losses import keeping_hidden, losses_of, withholding
+from bridge.sync.planning.losses import keeping_hidden, losses_of, spreading, withholding
 from bridge.sync.planning.mapping import Asset, fitted
+from bridge.sync.planning.matching import Member
 from bridge.sync.planning.ownership import with_ownership
 from bridge.sync.planning.plan import Plan, Policy
 from bridge.sync.propagation import expect_plan
@@ -164,7 +166,8 @@ class ChunkSync:
         scope = self._parts.scope_of(plan.asset)
         if plan.removals and self._pass.is_single_table and self._pass.is_first and scope.table is not None:
             losses = losses_of(scope, plan.removals, self._parts.is_hidden)
-            if not guard.hold(losses, {scope.source: self._left.census}, self._run.options.allow_deletes).losses:
+            held = guard.hold(losses, {scope.source: self._left.census}, self._run.options.allow_deletes).losses
+            if not held and not any(spreading(plan, plan.removals, self._run.glossary.guids)):
                 return plan
         return withholding(plan, self._pass.allowed.get(scope, ()))
 
@@ -174,6 +177,7 @@ class ChunkSync:
         if self._run.options.dry_run:
             for plan in plans:
                 self._run.count("entities_to_create", plan.new_entities)
+                self._keep_copies(plan)
                 self._report(plan, None)
             return
         for plan in plans:
@@ -198,8 +202,13 @@ class ChunkSync:
                 if fresh.stored is None:
                     self._left.retry.add(scope)
                     continue
+                self._keep_copies(fresh)
                 expect_plan(self._run, scope, fresh)
                 self._report(fresh, writer.update(fresh, self._parent(fresh.asset) if fresh.needs_parent else None))
+
+    def _keep_copies(self, plan: Plan) -> None:
+        leaving = [*_copied(plan.drops).values(), *_copied(plan.in_the_way).values()]
+        self._parts.lineage.keeper.before_deleting(self._parts.scope_of(plan.asset), leaving)
 
     def _report(self, plan: Plan, written: Written | None) -> None:
         parts, asset, stored, scope = self._parts, plan.asset, plan.stored, self._parts.scope_of(plan.asset)
@@ -213,6 +222,7 @@ class ChunkSync:
             changed=plan.changes_content,
             is_new=plan.before is None and not is_contended,
             planned_columns=planned_columns(plan, parts.shape) if self._run.options.dry_run else None,
+            planned_origins=planned_origins(plan) if self._run.options.dry_run else NOTHING,
         )
         # Two writers that both find nothing left to change would only void each other's fingerprints for ever.
         if is_contended and (plan.changes_content or scope not in self._pass.contended):
@@ -222,9 +232,15 @@ class ChunkSync:
         if plan.withheld or scope in self._pass.waiting:
             change = (change or Change("change", asset.kind, scope, asset.qualified_name))._replace(guid=guid)
             losses = losses_of(scope, plan.withheld, parts.is_hidden)
-            self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape))
+            reaching = list(spreading(plan, plan.withheld, self._run.glossary.guids))
+            copied = _copied(plan.staying)
+            self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape), reaching, copied)
         elif change:
             self._run.record(change._replace(guid=guid))
+
+
+def _copied(members: Sequence[Member]) -> dict[str, Stored]:
+    return {member.key: member.stored for member in members if member.stored.related("inputToProcesses")}
 
 
 def _has_readers(plan: Plan) -> bool:

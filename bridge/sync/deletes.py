@@ -77,7 +77,7 @@ def _delete(parts: SourceParts, due: Mapping[Scope, Stored]) -> None:
     def send(scopes: Collection[Scope]) -> None:
         run.checkpoint()
         tables = [scope for scope in scopes if scope.table is not None]
-        parts.lineage.before_delete({due[scope].guid for scope in tables})
+        parts.lineage.before_delete(Scope(parts.source.name), {due[scope].guid for scope in tables})
         for scope in tables:
             run.propagation.expect(scope, [due[scope].guid])
         writing.delete(run.client, (due[scope].guid for scope in scopes))

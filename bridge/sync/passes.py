@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bridge.atlas.stored import Stored
 from bridge.context.report import Change, Detail
 from bridge.model import Scope
 from bridge.model.records import NOTHING
 from bridge.sync.planning.guard import Census
-from bridge.sync.planning.losses import Allowed, Loss
+from bridge.sync.planning.losses import Allowed, Loss, Spreading
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Waiting(NamedTuple):
     change: Change  # What has been written so far. For a delete, it is the delete.
     losses: list[Loss]
     details: Mapping[tuple[str, str], Detail] = NOTHING  # What each (member key, annotation) would take away.
+    spreading: Collection[Spreading] = ()  # Those of its removals that reach other entities.
+    copied: Mapping[str, Stored] = NOTHING  # By member key, the columns to be dropped that processes read.
 
     def then(self, later: "Waiting") -> "Waiting":
         return later._replace(change=self.change._replace(details=self.change.details + later.change.details))

@@ -27,15 +27,17 @@ def expect_plan(run: Run, scope: Scope, plan: Plan) -> None:
     run.propagation.expect(scope, [*starts, *relinked], terms)
 
 
-def verify_propagation(run: Run, scopes: Sequence[Scope]) -> None:
-    """What is still wrong is a failure, and leaves the scopes unfinished, so that their events are tried again."""
-    if not run.options.dry_run:
-        with run.failing_only(*scopes):
-            run.checkpoint()
-            _verify(run, scopes)
+def verify_propagation(run: Run, scopes: Sequence[Scope]) -> bool:
+    """Returns whether all is right. A fault leaves the scopes unfinished, so that their events are tried again."""
+    if run.options.dry_run:
+        return not run.stopping
+    with run.failing_only(*scopes):
+        run.checkpoint()
+        return _verify(run, scopes)
+    return False
 
 
-def _verify(run: Run, scopes: Sequence[Scope]) -> None:
+def _verify(run: Run, scopes: Sequence[Scope]) -> bool:
     suffixes = (f"@{run.config.path_namespace}", *(source.naming.suffix for source in run.sources if source.shape))
     run.propagation.inherit(lambda name: name.endswith(suffixes))
     names: defaultdict[tuple[Scope, str], set[str]] = defaultdict(set)
@@ -53,3 +55,4 @@ def _verify(run: Run, scopes: Sequence[Scope]) -> None:
     if names or processes:
         run.report.unfinished.extend(scopes)
         run.search.catch_up()  # The next run finds by search what this one has left.
+    return not (names or processes)

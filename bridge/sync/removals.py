@@ -1,11 +1,13 @@
 """The end of a run: the guard judges the losses of all sources together, and those that it allows are carried out."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from bridge.context.run import Run
+from bridge.lineage.holders import record_changes
 from bridge.lineage.runner import LineageRun
 from bridge.model import Scope
+from bridge.sync.downstream import Copy, copies_lost, count_of
 from bridge.sync.passes import Waiting
 from bridge.sync.planning import guard
 from bridge.sync.planning.guard import Census
@@ -13,34 +15,83 @@ from bridge.sync.planning.losses import WHOLE_ENTITY, Allowed, Loss
 from bridge.sync.source import SourceSync
 
 
-def guard_and_remove(run: Run, syncs: Sequence[SourceSync], lineage: LineageRun) -> None:
-    held = _held(run, syncs)
+class Judge:
+    """Asks the guard, and reports what it holds. All that it judges in a run shares one `--allow-deletes`."""
+
+    def __init__(self, run: Run, syncs: Sequence[SourceSync]) -> None:
+        self._run, self._allowance = run, run.options.allow_deletes
+        self._censuses: defaultdict[str, Census] = defaultdict(Census)
+        for sync in syncs:
+            self._censuses[sync.parts.source.name].include(sync.left.census)
+
+    def held(self, losses: Sequence[Loss]) -> Collection[Loss]:
+        run = self._run
+        if run.stopping:  # The census is incomplete, so nothing can be judged.
+            run.report.unfinished.extend(loss.scope for loss in losses)
+        elif run.options.is_part:
+            run.count("removals_postponed", len(losses))
+        else:
+            doubtful = guard.hold(losses, self._censuses, 0)
+            self._allowance -= sum(loss.count for loss in doubtful.losses)
+            if self._allowance >= 0:
+                return ()
+            run.report.held += doubtful.reasons
+            return doubtful.losses
+        return set(losses)
+
+
+def guard_and_remove(run: Run, syncs: Sequence[SourceSync], lineage: LineageRun, judge: Judge) -> None:
+    copies = _count_downstream(run, syncs)
+    held = judge.held([loss for sync in syncs for item in sync.left.waiting.values() for loss in item.losses])
+    left: set[tuple[Scope, str]] = set()  # The annotations that stay, with their scopes.
     for sync in syncs:
         waiting = sync.left.waiting
         allowed = {scope: places for scope, item in waiting.items() if (places := _allowed(item, held))}
         if run.options.dry_run:
-            doomed = (waiting[scope].change for scope in allowed if scope.table)
-            with run.failing_only(Scope(sync.parts.source.name)):
-                lineage.leave_out({change.guid for change in doomed if change.guid and change.action == "delete"})
+            with run.failing_only(scope := Scope(sync.parts.source.name)):
+                _foresee(lineage, scope, waiting, allowed)
         else:
             sync.carry_out(allowed)
         for scope, item in waiting.items():
-            _report(run, item, allowed.get(scope, ()) if run.options.dry_run else ())
+            planned = allowed.get(scope, ()) if run.options.dry_run else ()
+            left.update((scope, place[1]) for place in item.details if place not in planned)
+            _report(run, item, planned)
+    record_changes(run, (copy.told(is_held=not left.isdisjoint(copy.needs)) for copy in copies))
 
 
-def _held(run: Run, syncs: Sequence[SourceSync]) -> Collection[Loss]:
-    losses = [loss for sync in syncs for item in sync.left.waiting.values() for loss in item.losses]
-    if run.stopping:  # The census is incomplete, so nothing can be judged.
-        run.report.unfinished.extend(loss.scope for loss in losses)
-    elif run.options.is_part:
-        run.count("removals_postponed", len(losses))
-    else:
-        censuses: defaultdict[str, Census] = defaultdict(Census)
-        for sync in syncs:
-            censuses[sync.parts.source.name].include(sync.left.census)
-        held, run.report.held = guard.hold(losses, censuses, run.options.allow_deletes)
-        return held
-    return set(losses)
+def _foresee(
+    lineage: LineageRun, source: Scope, waiting: Mapping[Scope, Waiting], allowed: Mapping[Scope, Allowed]
+) -> None:
+    """What the allowed drops and deletes would do to lineage and to copies."""
+    for scope, places in allowed.items():
+        item = waiting[scope]
+        dropped = {key for key, _ in places} - {key for key, name in item.details if (key, name) not in places}
+        lineage.keeper.before_deleting(scope, [column for key, column in item.copied.items() if key in dropped])
+    doomed = (waiting[scope].change for scope in allowed if scope.table)
+    lineage.leave_out(source, {change.guid for change in doomed if change.guid and change.action == "delete"})
+
+
+def _count_downstream(run: Run, syncs: Sequence[SourceSync]) -> list[Copy]:
+    """Adds to each waiting removal the copies that would go with it. If they cannot be read, it is not carried out."""
+    everything = [sync.left.waiting for sync in syncs]
+    removals = {each: scope for waiting in everything for scope, item in waiting.items() for each in item.spreading}
+    copies = None
+    with run.failing_only(*dict.fromkeys(removals.values())):
+        copies = [] if run.stopping else copies_lost(run, removals)
+    caused: defaultdict[tuple[Scope, str], list[Copy]] = defaultdict(list)
+    for copy in copies or ():
+        caused[copy.needs[0]].append(copy)
+    for waiting in everything:
+        for scope, item in waiting.items():
+            if item.spreading:
+                waiting[scope] = item._replace(losses=[] if copies is None else _with_copies(item.losses, caused))
+    return copies or []
+
+
+def _with_copies(losses: Sequence[Loss], caused: Mapping[tuple[Scope, str], Sequence[Copy]]) -> list[Loss]:
+    return [
+        loss._replace(count=loss.count + count_of(caused.get((loss.scope, loss.annotation), ()))) for loss in losses
+    ]
 
 
 def _allowed(item: Waiting, held: Collection[Loss]) -> Allowed:

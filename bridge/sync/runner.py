@@ -18,10 +18,11 @@ from bridge.notify.notifier import Notifier
 from bridge.sources.base import Source
 from bridge.state.types import RUN_TYPE, our_group
 from bridge.sync.annotating import AnnotatingSync
+from bridge.sync.kept import KeptReview
 from bridge.sync.parts import SourceParts
 from bridge.sync.planning.rules import TagRules
 from bridge.sync.propagation import verify_propagation
-from bridge.sync.removals import guard_and_remove
+from bridge.sync.removals import Judge, guard_and_remove
 from bridge.sync.repair.first_classifications import repair_first_classifications
 from bridge.sync.source import SourceSync
 from bridge.sync.writing.definitions import check_rules, rule_definitions
@@ -84,8 +85,7 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
         if lineage.has_arrivals or any(sync.left.has_new_database for sync in syncs):
             run.search.catch_up()
         lineage.finish(scopes)
-    guard_and_remove(run, syncs, lineage)
-    verify_propagation(run, everything)
+    _carry_out_losses(run, everything, syncs, lineage)
     twins.sync(scopes, lineage.jobs_read, has_lost_edges=lineage.has_lost_edges)
     if not run.report.error:
         with run.failing_only(*everything):
@@ -142,6 +142,17 @@ def _define_types(run: Run, shape: Shape) -> None:
         if level.own is None and not run.types.get(level.type):
             raise AtlasError(f"Atlas lacks the stock type {level.type}; load its standard models")
     run.define(typedefs.for_shape(shape))
+
+
+def _carry_out_losses(run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceSync], lineage: LineageRun) -> None:
+    """Deletes make kept classifications due, so those are judged last."""
+    judge, review = Judge(run, syncs), KeptReview(run, lineage.keeper, scopes)
+    guard_and_remove(run, syncs, lineage, judge)
+    if verify_propagation(run, scopes):
+        with run.failing_only(*scopes):
+            if not review.end_the_needless() or verify_propagation(run, scopes):
+                review.remove_due(judge)
+    review.report_kept()
 
 
 def _repair_first_classifications(run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceSync]) -> None:

@@ -9,7 +9,6 @@ from bridge.model import HiveNaming, Naming
 from bridge.model.spelling import first_spelling, respelled
 from bridge.ranger.resources import resource_of
 from bridge.state.names import is_parked, parked, true_name
-from bridge.sync.planning.mapping import member_key
 
 GUID = "0123abcd-0000-4000-8000-00000000cafe"
 PIECES = ("a", ".", "`", "@", "#", "@n", "\n")  # So few that different paths often read alike.
@@ -49,7 +48,7 @@ def test_each_spelling_gives_the_other_and_the_same_key(namespace):
         assert (respelled("rdbms_column", old), first_spelling("rdbms_column", new)) == (old, new)
         if len(path) > 2:
             heads = (name_of(naming, path[:2]) for naming in (first, hive))
-            keys = {member_key(hive, head, name) for head in heads for name in (old, new)}
+            keys = {hive.member_key(head, name) for head in heads for name in (old, new)}
             assert keys == {first.column_key(path[2:])}
 
 

@@ -39,7 +39,7 @@ class MemoryCatalog:
 
     def sync(self, *scopes, expect=0, **options):
         report = run(self.load_config(), scopes, Options(**options))
-        assert report.exit_status == expect, report.to_json()
+        assert expect in (None, report.exit_status), report.to_json()
         return report
 
 

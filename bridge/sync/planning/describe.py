@@ -52,6 +52,18 @@ def planned_columns(plan: Plan, shape: Shape) -> dict[str, str | None]:
     }
 
 
+def planned_origins(plan: Plan) -> dict[str, dict[str, str]]:
+    """For `Outcome.planned_origins`. A successor takes people's classifications along."""
+    origins: dict[str, dict[str, str]] = {}
+    for step in plan.steps:
+        names = [each.name for each in (*step.attach, *step.refresh) if each.propagate]
+        taken = step.before.classifications.items() if step.before and not step.stored else ()
+        names += [name for name, each in taken if each.get("propagate") and f"tag:{name}" not in step.detach]
+        if names and (origin := step.node.attributes.get("qualifiedName")):
+            origins[step.node.label if step.node.key else ""] = dict.fromkeys(names, str(origin))
+    return origins
+
+
 def _dropped(member: Member, shape: Shape) -> Detail:
     data_type = member.stored.attributes.get(member.level.data_type)
     return Detail("remove", _what(member.level, shape), member.label, old=data_type, guid=member.stored.guid)

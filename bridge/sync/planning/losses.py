@@ -4,7 +4,7 @@ A new kind of loss starts here: `losses_of` lists it for the guard, and `withhol
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -27,6 +27,32 @@ class Loss(NamedTuple):
     count: int = 1  # type: ignore[assignment]
     hidden_key: str | None = None  # The cloud tag behind it, if its key can no longer be seen anywhere.
     by_config: bool = False  # A rule has changed, and not the source.
+
+
+class Spreading(NamedTuple):
+    """A removal that would also take propagated copies away."""
+
+    annotation: str
+    guid: str  # Of the entity that loses it.
+    column: str | None
+    term: str = ""  # The guid of the term, if the copies are of a term's classifications.
+
+    @property
+    def name(self) -> str:
+        return self.annotation.partition(":")[2]
+
+
+def spreading(plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, str]) -> Iterator[Spreading]:
+    """A column that is dropped is not among them: its copies keep what they have."""
+    steps = {step.node.key: step for step in plan.steps}
+    for removal in removals:
+        if (step := steps.get(removal.key)) and step.stored:
+            kind, _, name = removal.annotation.partition(":")
+            found = Spreading(removal.annotation, step.stored.guid, step.node.label if removal.key else None)
+            if kind == "term" and any(each.origin == term_guids.get(name) for each in step.stored.carried):
+                yield found._replace(term=term_guids[name])
+            elif (name, step.stored.guid) in step.stored.carried and step.stored.related("inputToProcesses"):
+                yield found
 
 
 def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:

@@ -69,12 +69,6 @@ class Asset:
         return (self.head, *self.members)
 
 
-def member_key(naming: Naming, head_name: str, member_name: str) -> str:
-    """A member's qualified name without its table's, so that it outlives a rename of the table."""
-    stem = naming.key(head_name).removesuffix(naming.suffix)
-    return naming.key(member_name).removeprefix(stem).removesuffix(naming.suffix)
-
-
 class Mapper:
     def __init__(self, shape: Shape, naming: Naming, rules: TagRules, source: str = "") -> None:
         self._shape = shape
@@ -191,7 +185,7 @@ class Mapper:
         def pointers(*targets: Target) -> Iterator[Pointer]:
             for target in targets:
                 if target[:2] == (database, table):
-                    yield Pointer(key=member_key(self._naming, head_name, self.target_name(target)))
+                    yield Pointer(key=self._naming.member_key(head_name, self.target_name(target)))
                 elif target in guids:
                     yield Pointer(guid=guids[target])
 
@@ -208,7 +202,7 @@ class Mapper:
             suffix=self._naming.suffix,
         )
         attributes = {"name": part.name, **part.attributes, "qualifiedName": name}
-        return Node(part.level, member_key(self._naming, head_name, name), part.name, attributes, points_to=points_to)
+        return Node(part.level, self._naming.member_key(head_name, name), part.name, attributes, points_to=points_to)
 
 
 def _fingerprinted(asset: Asset) -> Asset:

@@ -7,7 +7,7 @@ from bridge.atlas.stored import Stored, is_live
 from bridge.model import Level, Naming, Shape
 from bridge.state.names import is_parked, true_name
 from bridge.state.ownership import Ownership
-from bridge.sync.planning.mapping import Asset, Node, member_key
+from bridge.sync.planning.mapping import Asset, Node
 
 
 class Member(NamedTuple):
@@ -54,7 +54,7 @@ def members_of(table: Stored, shape: Shape, naming: Naming, ownership: Ownership
             live = is_live(end) and table.active
             if stored is None or (not live and stored.guid in found):
                 continue
-            evident = member_key(naming, name, true_name(stored.qualified_name))
+            evident = naming.member_key(name, true_name(stored.qualified_name))
             key = keys.get(stored.guid, evident)
             if key != evident or not is_parked(stored.qualified_name):
                 twin = found.get(stored.guid)

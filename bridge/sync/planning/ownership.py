@@ -7,7 +7,7 @@ from bridge.atlas.annotations import annotation_on
 from bridge.atlas.stored import Stored
 from bridge.model import Naming
 from bridge.state.ownership import DELETED, Owned, Ownership
-from bridge.sync.planning.mapping import Asset, member_key
+from bridge.sync.planning.mapping import Asset
 from bridge.sync.planning.matching import Member, Pairing, last_deleted
 from bridge.sync.planning.plan import Plan, Policy
 
@@ -108,7 +108,7 @@ def left_behind(ownership: Ownership, asset: Asset, pairing: Pairing, naming: Na
     kept = {member.stored.guid for member in pairing.same.values()}
     found = {guid: key for guid, key in ownership.left_behind.items() if key not in latest}
     for key, member in latest.items():
-        is_evident = member.listed and key == member_key(naming, asset.qualified_name, member.stored.qualified_name)
+        is_evident = member.listed and key == naming.member_key(asset.qualified_name, member.stored.qualified_name)
         if not is_evident and member.stored.guid not in kept:
             found[member.stored.guid] = key
     return found

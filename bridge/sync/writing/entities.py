@@ -21,6 +21,7 @@ from bridge.model import Shape
 from bridge.state import renaming
 from bridge.state.digests import digest
 from bridge.state.group import FORMAT, reader_attributes, readers_in
+from bridge.state.kept import for_successor
 from bridge.state.locks import finishing, starting, with_fingerprint
 from bridge.state.names import parked, true_name
 from bridge.state.ownership import Owned, Ownership, new_lock, ownership_of
@@ -119,7 +120,7 @@ class EntityWriter:
     def _with_group(self, head: Json, plan: Plan, lock: str, *, is_finished: bool) -> Json:
         # A predecessor's other readers still own the annotations that are taken over from it.
         earlier = plan.before.group if plan.before else {}
-        group = {name: earlier[name] for name in readers_in(earlier)}
+        group = {name: earlier[name] for name in readers_in(earlier)} | for_successor(earlier)
         group |= self._group(plan, plan.final if is_finished else plan.interim, lock)
         group |= self._fingerprint(plan, lock) if is_finished else {}
         head.setdefault("businessAttributes", {})[GROUP] = {name: value for name, value in group.items() if value}

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from bridge.atlas.annotations import peoples_work, with_annotations
 from bridge.atlas.limits import storable
-from bridge.atlas.stored import Json, Stored, is_placeholder, placeholder, pointer
+from bridge.atlas.stored import GROUP, Json, Stored, is_placeholder, placeholder, pointer
 from bridge.model.spelling import respelled
+from bridge.state.kept import for_successor
 from bridge.sync.planning.mapping import Pointer
 from bridge.sync.planning.matching import Member
 from bridge.sync.planning.plan import Plan, Policy, Step
@@ -92,7 +93,10 @@ class Payload:
     def _inherited(self, step: Step, before: Stored) -> Json:
         replaced = {*step.detach, *(annotation.id for annotation in (*step.attach, *step.refresh))}
         predecessor = self.predecessors.get(before.guid, before)
-        return peoples_work(predecessor, replaced, step.source_attributes, self._term_guids)
+        work = peoples_work(predecessor, replaced, step.source_attributes, self._term_guids)
+        if kept := for_successor(predecessor.group):
+            work.setdefault("businessAttributes", {})[GROUP] = kept
+        return work
 
     def _pointers(self, value: Pointer | list[Pointer]) -> Json | list[Json] | None:
         pointers = [value] if isinstance(value, Pointer) else value

@@ -1,0 +1,169 @@
+"""Sees to it that no entity loses a propagated classification merely because an edge, a table or a column goes.
+
+Before the edge goes, what it carried is attached directly. Stored data keeps it. On an entity that shows only its
+present inputs, such as a view, it is due: `bridge.sync.kept` removes it once the guard has allowed that.
+"""
+
+import math
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from bridge.atlas import writing
+from bridge.atlas.annotations import copy_of, unchanged
+from bridge.atlas.stored import Carried, Stored
+from bridge.context.run import Run
+from bridge.lineage.holders import Holder, holders_of
+from bridge.lineage.planned import is_planned
+from bridge.model import Scope
+from bridge.model.records import NOTHING
+from bridge.propagation.spread import Cut, Feeds, Spread
+from bridge.state.flow_store import FlowStore
+from bridge.state.kept import Kept, kept_attributes, kept_in
+from bridge.state.store import write_group
+from bridge.state.types import COLUMN_PROCESS, PROCESS, our_group
+
+ALWAYS = math.inf  # As a time of writing: a view shows its inputs as they are now.
+WRONG_EDGE = "it came along an edge that was wrong"
+
+
+def reason_for(written: float) -> str:
+    """Why an entity that was written in full at this time loses a classification."""
+    return "the view's inputs no longer have it" if written == ALWAYS else "the table was overwritten without it"
+
+
+class Cause(NamedTuple):
+    """Why classifications would be lost."""
+
+    scope: Scope
+    cut: Cut
+    at: float | None = None  # When it happened at the source, if that is known.
+    feeds: Feeds = NOTHING
+    record: str = ""  # The flow record that is being written, and which Atlas may still hold as it was.
+    was_wrong: bool = False  # No data ever came this way.
+
+
+class Keeper:
+    """One instance serves one run. Thread-safe."""
+
+    def __init__(self, run: Run, records: FlowStore) -> None:
+        self._run, self._records = run, records
+        self._lock = threading.RLock()
+        self.gone: set[str] = set()
+        self._foreseen = Spread(run.client, run.types, self.gone)
+        # By guid, when a table or column was last written in full, from inputs that its edges all show.
+        self.rewritten: dict[str, float] = {}
+        self.to_review: set[str] = set()  # The entities whose kept classifications may have to end.
+        self.holders: dict[str, Holder] = {}  # By guid, those whose record this run has changed.
+        self.entries: dict[str, dict[str, Kept]] = {}  # Their records.
+        self.new: set[tuple[str, str]] = set()  # The guid and the classification of each entry that is new.
+        # What a dry run would add, by guid: edges, and the origins of propagating classifications by their names.
+        self.planned_feeds: defaultdict[str, set[str]] = defaultdict(set)
+        self.planned_origins: dict[str, Mapping[str, str]] = {}
+
+    def graph(self) -> Spread:
+        """A fresh reading. In a dry run it is always the same one, since only it shows the changes so far."""
+        return self._foreseen if self._run.options.dry_run else Spread(self._run.client, self._run.types, self.gone)
+
+    def entries_of(self, entity: Stored) -> dict[str, Kept]:
+        if entity.guid in self.entries:
+            return self.entries[entity.guid]
+        return {name: entry for name, entry in kept_in(entity.group).items() if name in entity.classifications}
+
+    def before(self, causes: Iterable[Cause]) -> None:
+        """Call before any of these changes is written."""
+        if not (causes := [cause for cause in causes if any(cause.cut)]):
+            return
+        if not self._run.options.dry_run:
+            self._run.propagation.wait()
+        with self._lock:
+            graph = self.graph()
+            graph.load(guid for cause in causes for guid in cause.cut.entities)
+            for cause in causes:
+                lost = graph.cut(cause.cut, cause.feeds)
+                if data := {e.guid: e for some in lost.values() for e in some if self._run.types.is_data_set(e.type)}:
+                    self._keep(graph, cause, lost, data.values())
+
+    def before_deleting(self, scope: Scope, entities: Collection[Stored]) -> None:
+        self.gone.update(entity.guid for entity in entities)
+        self.before([Cause(scope, Cut([entity.guid for entity in entities if entity.active and entity.passed_on]))])
+
+    def origins_reaching(self, graph: Spread, guid: str, name: str) -> set[str]:
+        """The qualified names of the other entities from which this classification propagates to one."""
+        upstream = [guid]
+        for each in upstream:  # It grows.
+            upstream += self.planned_feeds.get(each, set()).difference(upstream, self.gone)
+        graph.load(each for each in upstream if not is_planned(each))
+        origins = {c.origin for each in upstream for c in graph.carried(each) if c.name == name} - {guid} - self.gone
+        graph.load(origins)
+        planned = (self.planned_origins.get(each, {}).get(name) for each in upstream[1:])
+        return {*filter(None, planned), *(graph.entities[o].qualified_name for o in origins & graph.entities.keys())}
+
+    def store(self, holder: Holder, name: str, entry: Kept | None) -> None:
+        entries = {**self.entries_of(holder.entity), name: entry}
+        after = {each: value for each, value in entries.items() if value}
+        if not self._run.options.dry_run:
+            self._run.define([our_group(())])
+            write_group(self._run.client, holder.entity.guid, kept_attributes(after, self._run.config.path_namespace))
+        self.holders[holder.entity.guid], self.entries[holder.entity.guid] = holder, after
+
+    def _keep(
+        self, graph: Spread, cause: Cause, lost: Mapping[Carried, list[Stored]], data: Collection[Stored]
+    ) -> None:
+        since = cause.at or time.time()
+        holders = holders_of(self._run, data, cause.scope.source)
+        holders = {guid: holder for guid, holder in holders.items() if holder.table.guid not in self.gone}
+        reasons = dict.fromkeys(holders, WRONG_EDGE) if cause.was_wrong else self._following(graph, cause, data, since)
+        graph.load(carried.origin for carried in lost)
+        for carried, losers in sorted(lost.items()):
+            origin = (
+                graph.entities[carried.origin].qualified_name if carried.origin in graph.entities else carried.origin
+            )
+            among, covered = {entity.guid for entity in losers}, set[str]()
+            for guid in (entity.guid for entity in losers if entity.guid in holders and entity.guid not in reasons):
+                if guid not in covered and self._attach(holders[guid], carried, Kept((origin,), since)):
+                    covered |= graph.attach(Carried(carried.name, guid), among)
+            for guid in among & reasons.keys() & holders.keys():
+                if not graph.has(guid, carried.name):
+                    self._attach(holders[guid], carried, Kept((origin,), since, reasons[guid]))
+                self.to_review.add(guid)
+
+    def _following(self, graph: Spread, cause: Cause, data: Collection[Stored], since: float) -> dict[str, str]:
+        """By guid, why each of these that holds no earlier data follows its inputs."""
+        names: defaultdict[str, set[str]] = defaultdict(set)
+        for entity in data:
+            for end in entity.related("outputFromProcesses"):
+                if end["typeName"] in (PROCESS, COLUMN_PROCESS) and end["guid"] in graph.entities:
+                    names[graph.entities[end["guid"]].attributes.get("flow") or ""].add(entity.guid)
+        views = (record for record in self._records.named(names.keys() - {"", cause.record}).values() if record.follows)
+        written = {entity.guid: self.rewritten.get(entity.guid, 0) for entity in data}
+        written |= {guid: ALWAYS for record in views for guid in names[record.name]}
+        return {guid: reason_for(at) for guid, at in written.items() if at >= since}
+
+    def _attach(self, holder: Holder, carried: Carried, entry: Kept) -> bool:
+        """Returns whether the entity then passes the classification on, with the same values."""
+        entity, name = holder.entity, carried.name
+        copies = (each for each in entity.all_classifications if each["typeName"] == name)
+        copy = min(copies, key=lambda each: each.get("entityGuid") != carried.origin)
+        own, held = entity.classifications.get(name), self.entries_of(entity).get(name)
+        is_ours = not holder.is_applied(name) and (held is not None or own is None)
+        if is_ours or holder.is_applied(name):  # A person's stays theirs. A reader's now outlasts its cloud tag.
+            self.store(holder, name, entry := held.then(entry) if held else entry)
+            self.to_review.add(entity.guid)
+            self.new |= {(entity.guid, name)} if held is None or held.due else set()
+        if own and (own.get("attributes") or {}) != (copy.get("attributes") or {}):
+            cause = f"{entity.qualified_name} has {name} with other values, so it loses those that it had inherited."
+            self._run.warn(holder.scope, cause)
+            return False
+        was_due = is_ours and held is not None and bool(held.due) and not entry.due
+        if own and not was_due:
+            return bool(own.get("propagate"))
+        if not self._run.options.dry_run:
+            self._run.propagation.expect(holder.scope, [] if entry.due else [entity.guid])
+            if not own:
+                writing.add_classification(self._run.client, [entity.guid], copy_of(copy, propagate=not entry.due))
+            if was_due:
+                writing.update_classifications(self._run.client, entity.guid, [unchanged(copy) | {"propagate": True}])
+        return not entry.due

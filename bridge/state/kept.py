@@ -1,0 +1,53 @@
+"""The record of the classifications that a table or column keeps, now that the edge which brought them is gone."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from bridge.atlas.stored import Json
+from bridge.model import BridgeError
+from bridge.state import codec
+from bridge.state.digests import token
+from bridge.state.group import EDITED, Group
+
+KEPT, DUE_KEY = "kept", "due_key"
+MOST_ORIGINS = 10  # A daily job that reads the next dated table adds one each day.
+
+
+class Kept(NamedTuple):
+    """An entry counts only while the entity has that classification directly, so a person can end it."""
+
+    origins: tuple[str, ...]  # The qualified names of the entities to which the classification was attached.
+    since: float  # Data that was written before this time may be classified.
+    due: str = ""  # Why the classification is to go. If this is set, it stays only until the guard allows that.
+
+    def then(self, later: "Kept") -> "Kept":
+        origins = tuple(dict.fromkeys((*self.origins, *later.origins)))[-MOST_ORIGINS:]
+        return Kept(origins, max(self.since, later.since), self.due and later.due)
+
+
+_KEPT = codec.by_key(codec.record(Kept, origins=codec.many(codec.TEXT), since=codec.NUMBER, due=codec.TEXT))
+
+
+def kept_in(group: Group) -> dict[str, Kept]:
+    """By the classification's name."""
+    try:
+        return _KEPT.decode(json.loads(group[KEPT])) if group.get(KEPT) else {}
+    except codec.DAMAGE:
+        raise BridgeError(EDITED) from None
+
+
+def due_key(namespace: str) -> str:
+    return token("due", namespace)
+
+
+def kept_attributes(entries: Mapping[str, Kept], namespace: str) -> Json:
+    return {
+        KEPT: json.dumps(_KEPT.encode(entries)) if entries else None,
+        DUE_KEY: due_key(namespace) if any(entry.due for entry in entries.values()) else None,
+    }
+
+
+def for_successor(group: Group) -> Json:
+    """The attributes that pass to a successor along with the classifications."""
+    return {name: group[name] for name in (KEPT, DUE_KEY) if group.get(name)}
