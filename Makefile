@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --build-constraint constraints.txt
 
+# Without cached bytecode, each command that a test starts would compile the SDKs again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-engine test-rest quick faults masking tasks lint format docs benchmark lambda-zip constraints
 
 demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product at work on them
