@@ -5,25 +5,46 @@ from functools import cached_property
 
 from bridge.model.settings import Namespace, Settings, Texts
 
-_BUILD_ID = r"(?:_?\d{6,}|_[0-9a-f_-]{32,36})?"
+_DAY = r"_?(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:_?\d{6})?"
+_RUN_ID = r"_?\d{6,}|_[0-9a-f_-]{32,36}"
+# These build no table: aws-sdk-pandas reads through the first, and dbt-clickhouse tests the server with the second.
+_THROWAWAY = re.compile(r"temp_table_[0-9a-f]{32}|__dbt_exchange_test_\w+", re.IGNORECASE)
 
 
 class LineageSettings(Settings):
     """How the names in lineage are understood."""
 
-    scratch_suffixes: Texts = ("__dbt_tmp", "__dbt_backup", "__tmp_not_partitioned", "__ha", "__bkp")
-    """A table whose name ends in one of these is not synced. In lineage it stands for the table without the suffix."""
+    scratch_suffixes: Texts = (
+        *("__dbt_tmp", "__dbt_backup", "__dbt_new_data", "__snapshot_upsert"),
+        *("__tmp_not_partitioned", "__ha", "__bkp"),
+    )
+    """A table whose name ends in one of these stands for the table without the suffix. It is synced only if it has a
+    tag of its own, or outlives `deletes.after` and has no run id in its name."""
     hook_namespace: Namespace | None = None
     """The namespace in which Atlas's hooks write Hive tables and HDFS paths. By default, that of storage paths."""
 
     @cached_property
+    def _suffix(self) -> str:
+        return "|".join(re.escape(suffix) for suffix in self.scratch_suffixes if suffix) or "(?!)"
+
+    @cached_property
     def _scratch(self) -> re.Pattern[str]:
-        suffixes = "|".join(re.escape(suffix) for suffix in self.scratch_suffixes if suffix) or "(?!)"
-        return re.compile(rf"(?<=\w)(?:(?:{suffixes}){_BUILD_ID}){{1,3}}(?!\w)", re.IGNORECASE)
+        return re.compile(rf"(?<=\w)(?:(?:{self._suffix})(?:{_DAY}|{_RUN_ID})?){{1,3}}(?!\w)", re.IGNORECASE)
+
+    @cached_property
+    def _run_id(self) -> re.Pattern[str]:
+        return re.compile(rf"({self._suffix})(?!{_DAY}(?![0-9a-z]))(?:{_RUN_ID})(?![0-9a-z])", re.IGNORECASE)
 
     def without_scratch(self, text: str) -> str:
         """The text with each scratch table's name replaced by that of the table that it builds."""
         return self._scratch.sub("", text)
 
+    def without_run_ids(self, text: str) -> str:
+        """The text as it is in every run. A date after a suffix is no run id: people name their backups so."""
+        return _THROWAWAY.sub("temp_table", self._run_id.sub(r"\1", text))
+
     def is_scratch(self, table: str) -> bool:
-        return self._scratch.search(table) is not None
+        return self.is_throwaway(table) or self._scratch.search(table) is not None
+
+    def is_throwaway(self, table: str) -> bool:
+        return _THROWAWAY.fullmatch(table) is not None

@@ -11,6 +11,7 @@ from bridge.context.report import is_own_fault
 from bridge.lineage import parsing
 from bridge.lineage.context import LineageContext
 from bridge.lineage.drawing import Drawing
+from bridge.lineage.gaps import gaps_in
 from bridge.lineage.locations import STORAGE
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Resolver
@@ -103,7 +104,7 @@ class RecordBatch:
     def _load(self, drawings: Sequence[Drawing], earlier: dict[str, FlowRecord | None]) -> None:
         self.resolver.load(
             (reference for drawing in drawings for reference in drawing.references()),
-            (path for drawing in drawings for path in drawing.paths()),
+            ((path, drawing.table) for drawing in drawings for path in drawing.paths()),
         )
         for drawing in drawings:
             drawing.shorten_paths(earlier[drawing.record.name])
@@ -159,6 +160,7 @@ class RecordBatch:
             drawn={name: process.digest for name, process in wanted.items()},
             retiring=(),
             ends_digest=drawing.ends_digest(),
+            gaps=gaps_in(drawing, self.resolver),
             mentions=drawing.mentions(self._run.config.path_namespace),
         )
         # A new digest alone only saves later reads, so it waits for a run that writes anyway.

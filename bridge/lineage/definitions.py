@@ -177,7 +177,7 @@ class Definitions:
 
     def _location(self, table: Table) -> Reference | None:
         location = Reference.from_uri(redact_patterns(table.location or ""))
-        return self._context.namer.plain(location) if location and location.system in STORAGE else None
+        return self._context.namer.plain(location, table.name) if location and location.system in STORAGE else None
 
     def _own(self, flow: Flow, home: Home) -> Flow:
         """The flow with the table's own name replaced, so that it holds whatever the name resolves to."""

@@ -13,7 +13,7 @@ from bridge.lineage.meaning import columns_meant, columns_to_remember, table_mea
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Columns, End, Resolver
 from bridge.model import ColumnEdge, Field, Flow, Reference
-from bridge.model.flows import run_time
+from bridge.model.flows import GUESS, run_time
 from bridge.state.digests import digest, token
 from bridge.state.flows import FlowRecord, end_key
 from bridge.state.processes import COLUMN_PREFIX, Process
@@ -36,10 +36,20 @@ class Drawing:
     @property
     def flows(self) -> Sequence[Flow]:
         record = self.record
+        guesses = (
+            Flow(f"{flow.key}?", flow.name, GUESS, flow.possible_inputs, flow.outputs, ran_at=flow.ran_at)
+            for flow in record.all_flows
+            if flow.possible_inputs
+        )
+        flows = (*record.all_flows, *guesses)
         if record.location is None or record.home is None:
-            return record.all_flows
-        storage = Flow("storage", f"storage of {record.home.table}", "STORAGE", (record.location,), (ITSELF,))
-        return (storage, *record.all_flows)
+            return flows
+        return (Flow("storage", f"storage of {record.home.table}", "STORAGE", (record.location,), (ITSELF,)), *flows)
+
+    @property
+    def table(self) -> str:
+        """The name of the table whose definition this is."""
+        return self.record.home.table if self.record.home else ""
 
     @property
     def has_columns(self) -> bool:
@@ -49,7 +59,7 @@ class Drawing:
     def shorten_paths(self, held: FlowRecord | None) -> None:
         """Keep no more of a path than resolving needs. A table's own flows stay as its definition has them."""
         record = self.record
-        stored = {ref for flow in (held.all_flows if held else ()) for ref in (*flow.inputs, *flow.outputs)}
+        stored = {ref for flow in (held.all_flows if held else ()) for ref in flow.references}
 
         def shortened(reference: Reference) -> Reference:
             # One that was cut at a table's location has to outlast that table's absence.
@@ -77,7 +87,7 @@ class Drawing:
             ref: resolver.stored_at(ref) if ref.system in STORAGE else table_meant(record, ref, resolver)
             for ref in self.references()
         }
-        ends |= {path: resolver.path(path) for path in self.paths()}
+        ends |= {path: resolver.path(path, self.table) for path in self.paths()}
         if home := record.home:
             # A record that is never rechecked is drawn straight after its table was written, so that is not read again.
             unread = End(home.guid, home.type, home.qualified_name)
@@ -127,7 +137,8 @@ class Drawing:
         """Each flow that has something on both sides, with its inputs and outputs."""
         ends = self.ends()
         for flow in self.flows:
-            outputs = {end.identity: end for end in map(ends.get, flow.outputs) if end}
+            written = (self._resolver.written(end) for end in map(ends.get, flow.outputs) if end)
+            outputs = {end.identity: end for some in written for end in some}
             inputs = {end.identity: end for end in map(ends.get, flow.inputs) if end and end.identity not in outputs}
             if inputs and outputs:
                 yield flow, list(inputs.values()), list(outputs.values())

@@ -11,6 +11,7 @@ from bridge.lineage.statements import Statements
 from bridge.model import Cursor, Flow, Query, Scope, Unreadable
 from bridge.model.paths import name_without_values
 from bridge.sources.base import History, Source
+from bridge.sources.shared.jobs import is_in_the_future
 from bridge.state.digests import token
 from bridge.state.flows import FlowRecord
 
@@ -134,4 +135,6 @@ class HistoryReader:
 
 
 def _is_older(record: FlowRecord, other: FlowRecord | None) -> bool:
-    return other is not None and record.ran_at is not None and record.ran_at < (other.ran_at or 0)
+    if other is None or other.ran_at is None or is_in_the_future(other.ran_at):  # A wrong clock proves nothing.
+        return False
+    return record.ran_at is not None and record.ran_at < other.ran_at

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.types import TypeRegistry
 from bridge.model import Reference
-from bridge.model.paths import data_set_path, is_file_name, is_partition, is_slice
+from bridge.model.paths import data_set_path, is_file_name, is_hidden, is_partition, is_slice
 from bridge.state.digests import token
 from bridge.state.flow_store import FlowStore
 from bridge.state.flows import FlowRecord, Home
@@ -81,7 +81,7 @@ def _key(namespace: str, location: Reference) -> str:
 def _depth(table: Located, location: Reference) -> int:
     """How many folders of the location the table accounts for, or -1."""
     exact, rolled = table.location.path, data_set_path(table.location.path)
-    if not exact and not _lies_loose(location):
+    if is_hidden(exact) or (not exact and not _lies_loose(location)):
         return -1
     if location.path[: len(exact)] == exact:
         return len(exact)

@@ -1,14 +1,14 @@
 """Works out which entities a reference could mean. It does not ask Atlas."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import quote_plus
 
 from bridge.atlas.limits import MAX_QUALIFIED_NAME
 from bridge.context.run import Run
-from bridge.lineage.locations import rolled_up
 from bridge.model import Reference, Scope, Shape, SourceError
-from bridge.model.paths import is_file_name
-from bridge.model.shape import HIVE, S3
+from bridge.model.paths import is_file_name, location_outline, outline, written_paths
+from bridge.model.shape import HIVE
 from bridge.model.spelling import first_spelling
 from bridge.sources.base import Source
 from bridge.sources.shared.dataset_names import places_of
@@ -23,6 +23,7 @@ class Candidate(NamedTuple):
     type: str
     qualified_name: str
     by_hook: bool = False  # Only an entity that none of our sources wrote will do.
+    is_stand_in: bool = False  # The table that a scratch table builds. It counts unless that one is in Atlas itself.
 
     @property
     def identity(self) -> tuple[str, str]:
@@ -56,39 +57,54 @@ class Namer:
 
     def tables(self, reference: Reference) -> list[Candidate]:
         """More than one if several sources answer to the name."""
-        found = [match for source, shape in self._catalogs if (match := self._in_source(source, shape, reference))]
+        found = [match for source, shape in self._catalogs for match in self._in_source(source, shape, reference)]
         covered = [candidate for candidate, is_covered in found if is_covered]
         if not found and reference.system == "hive" and len(reference.path) >= 2:
             name = self._settings.without_scratch(".".join(reference.path[-2:]).lower())
             return [Candidate(HIVE.table.type, f"{name}@{self._hook_namespace}", by_hook=True)]
         return list(dict.fromkeys(covered or (candidate for candidate, _ in found)))
 
-    def folder(self, location: Reference) -> Reference:
-        """The lasting path of a location. Only S3 has a type for files."""
-        path = rolled_up(self.plain(location)).path
-        return location._replace(path=path[:-1] if location.system == "gs" and _is_file(path) else path)
+    def folder(self, location: Reference, table: str = "") -> Reference:
+        """The lasting path of a location. `table` is the one whose definition names it as its origin."""
+        path = self.plain(location, table).path
+        return location._replace(path=location_outline(path, table) if table else outline(path))
 
-    def plain(self, location: Reference) -> Reference:
+    def written(self, folder: Reference) -> list[Reference]:
+        """The paths in which a write to this lasting path ends."""
+        return [folder._replace(path=path) for path in written_paths(folder.path)]
+
+    def plain(self, location: Reference, table: str = "") -> Reference:
+        """Without scratch suffixes, unless it belongs to a table that has one and is synced all the same."""
+        if self._settings.is_scratch(table):
+            return location
         return location._replace(path=tuple(map(self._settings.without_scratch, location.path)))
 
-    def paths(self, location: Reference) -> list[Candidate]:
+    def paths(self, location: Reference, table: str = "") -> list[Candidate]:
         """The path entity for a location; for HDFS, each spelling that a hook may have used, the best first."""
-        folder, paths = self.folder(location), self._run.paths
-        if location.system == "hdfs":
-            spellings = (text for path in (location, folder) for text in (str(path), str(path).lower()))
-            return [Candidate(HDFS_PATH, f"{text}@{self._hook_namespace}") for text in dict.fromkeys(spellings)]
-        if not location.place or len(folder.path) > MAX_PATH_DEPTH:
+        folder = self.folder(location, table)
+        if location.system != "hdfs":
+            return self.entity_at(folder)
+        spellings = (text for path in (location, folder) for text in (str(path), str(path).lower()))
+        return [Candidate(HDFS_PATH, f"{text}@{self._hook_namespace}") for text in dict.fromkeys(spellings)]
+
+    def entity_at(self, folder: Reference) -> list[Candidate]:
+        """The one for a lasting path in S3 or Cloud Storage, unless Atlas cannot hold it."""
+        paths = self._run.paths
+        if folder.system == "hdfs" or not folder.place or len(folder.path) > MAX_PATH_DEPTH:
             return []
-        if S3.file and _is_file(folder.path):
-            return [Candidate(S3.file.type, paths.file_name(folder))]
+        if folder.path and is_file_name(folder.path[-1]):
+            return [Candidate(paths.file_type(folder), paths.file_name(folder))]
         return [Candidate(paths.type_of(folder), paths.qualified_name(folder))]
 
-    def _in_source(self, source: Source, shape: Shape, reference: Reference) -> tuple[Candidate, bool] | None:
+    def _in_source(self, source: Source, shape: Shape, reference: Reference) -> Iterator[tuple[Candidate, bool]]:
+        """Each with whether the config covers it."""
         if (address := self._address(source, reference)) is None:
-            return None
-        database, table = address[0], self._settings.without_scratch(address[1])
-        name = source.naming.qualified_name(database, table)
-        return Candidate(shape.table_level(table).type, name), source.covers(database, table)
+            return
+        database, named = address
+        for table in dict.fromkeys((named, self._settings.without_scratch(named))):
+            name = source.naming.qualified_name(database, table)
+            candidate = Candidate(shape.table_level(table).type, name, is_stand_in=table != named)
+            yield candidate, source.covers(database, table)
 
     def _address(self, source: Source, reference: Reference) -> tuple[str, str] | None:
         if reference.system == "source":
@@ -103,7 +119,3 @@ class Namer:
             self._silent.add(source)
             self._run.warn(Scope(source.name), f"Lineage into this source is left as it was. {error}")
             return None
-
-
-def _is_file(path: tuple[str, ...]) -> bool:
-    return bool(path) and is_file_name(path[-1])

@@ -12,8 +12,7 @@ from bridge.lineage.locations import STORAGE, Holders, holders_of
 from bridge.lineage.naming import HDFS_PATH, Candidate
 from bridge.lineage.planned import PLANNED, planned_column_guid, planned_guid
 from bridge.model import Link, Reference
-from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, without_values
-from bridge.model.shape import S3
+from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, job_outline, outline, without_numbers
 from bridge.sql.records import Unordered
 from bridge.state.group import FINGERPRINT, readers_in
 from bridge.state.kept import KEPT
@@ -74,15 +73,17 @@ class Resolver:
         self._columns: dict[str, Columns] = {}
         self._classified: set[str] = set()  # The columns that have a propagating classification of their own.
 
-    def load(self, references: Iterable[Reference], paths: Iterable[Reference] = ()) -> None:
-        """`paths` are locations that stay paths, whatever is stored there."""
+    def load(self, references: Iterable[Reference], paths: Iterable[tuple[Reference, str]] = ()) -> None:
+        """`paths` are locations that stay paths, whatever is stored there, each with the table that names it."""
         namer, asked = self._context.namer, set(references)
         new = {reference for reference in asked if reference not in self._candidates}
         locations = {reference for reference in new if reference.system in STORAGE}
         self._candidates |= {ref: namer.paths(ref) if ref in locations else namer.tables(ref) for ref in new}
         self._load_homes(locations)
         wanted = [candidate for reference in asked for candidate in self._candidates[reference]]
-        wanted += [candidate for path in paths for candidate in namer.paths(path)]
+        wanted += [candidate for path in paths for candidate in namer.paths(*path)]
+        written = (path for ref in asked if ref.system in STORAGE for path in namer.written(namer.folder(ref)))
+        wanted += [candidate for path in written for candidate in namer.entity_at(path)]
         self._load_names(wanted)
 
     def load_guids(self, guids: Iterable[str]) -> None:
@@ -110,7 +111,7 @@ class Resolver:
         if self._run.options.dry_run:
             self._created |= {end.qualified_name: PLANNED + end.qualified_name for end in missing.values()}
             return
-        files = [folder for folder, end in missing.items() if S3.file and end.type == S3.file.type]
+        files = [folder for folder, end in missing.items() if end.type == self._run.paths.file_type(folder)]
         guids = self._run.paths.ensure(missing.keys() - files) | self._run.paths.ensure_files(files)
         self._created |= {end.qualified_name: guids[folder] for folder, end in missing.items()}
 
@@ -119,7 +120,8 @@ class Resolver:
 
     def named(self, table: Reference) -> list[End]:
         """The tables that have this name today."""
-        return list(filter(None, map(self._named, self._candidates[table])))
+        found = [(end, each.is_stand_in) for each in self._candidates[table] if (end := self._named(each))]
+        return [end for end, is_stand_in in found if not is_stand_in] or [end for end, _ in found]
 
     def stored_at(self, location: Reference) -> End | None:
         """The one table that holds it, or else the path."""
@@ -130,20 +132,34 @@ class Resolver:
         """A path without what lies below its data set and its table: partition values, files and nightly folders."""
         if reference.system not in FILE_SYSTEMS:
             return reference
-        path, holders = self._context.namer.plain(reference).path, self._holders.get(reference, Holders())
+        holders = self._holders.get(reference, Holders())
+        path = self._context.namer.plain(reference, holders.homes[0].table if holders.homes else "").path
         if holders.homes:  # Below a table, every `key=value` is a partition.
-            path = path[: holders.depth] + tuple(takewhile(lambda name: not is_partition(name), path[holders.depth :]))
-        short = reference._replace(path=path[: max(len(data_set_path(path)), holders.depth)])
-        if not holders.homes and not any(map(self._named, self.candidates(reference))):
-            short = short._replace(path=without_values(short.path))  # No definition has spelled this path out.
+            below = takewhile(lambda name: not is_partition(name), without_numbers(path[holders.depth :]))
+            path = (*path[: holders.depth], *below)
+            path = path[: max(len(data_set_path(path)), holders.depth)]
+        elif any(map(self._named, self.candidates(reference))):  # A definition has spelled this path out.
+            path = outline(path)
+        else:
+            path = job_outline(path)
+        short = reference._replace(path=path)
         if short not in self._candidates:
             self._holders[short] = holders
             self._candidates[short] = self._context.namer.paths(short) if short.system in STORAGE else []
         return short
 
-    def path(self, location: Reference) -> End | None:
-        candidates = self._context.namer.paths(location)
-        folder = self._context.namer.folder(location)
+    def path(self, location: Reference, table: str = "") -> End | None:
+        namer = self._context.namer
+        return self._path(namer.folder(location, table), namer.paths(location, table))
+
+    def written(self, output: End) -> list[End]:
+        """Where a write to this table or path ends."""
+        if output.folder is None or output.type == HDFS_PATH:
+            return [output]
+        namer = self._context.namer
+        return list(filter(None, (self._path(path, namer.entity_at(path)) for path in namer.written(output.folder))))
+
+    def _path(self, folder: Reference, candidates: Sequence[Candidate]) -> End | None:
         if found := next(filter(None, map(self._named, candidates)), None):
             return found._replace(version="", folder=folder)
         if not candidates or candidates[0].type == HDFS_PATH or not candidates[0].is_possible:
@@ -202,8 +218,12 @@ class Resolver:
     def _load_homes(self, locations: Collection[Reference]) -> None:
         run, context = self._run, self._context
         plain = {location: context.namer.plain(location) for location in locations}
-        found = holders_of(run.client, run.types, run.config.path_namespace, set(plain.values()), context.recent.at)
-        self._holders |= {location: found.get(plain[location], Holders()) for location in locations}
+        spellings = {*locations, *plain.values()}
+        found = holders_of(run.client, run.types, run.config.path_namespace, spellings, context.recent.at)
+        for location in locations:
+            # A folder with a scratch suffix stands for the one without it, unless it has a table of its own.
+            both = (found.get(location, Holders()), found.get(plain[location], Holders()))
+            self._holders[location] = max(both, key=lambda holders: (bool(holders.homes), holders.depth))
         self.load_guids(home.guid for holders in found.values() for home in holders.homes)
 
 

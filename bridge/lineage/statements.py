@@ -16,7 +16,7 @@ from bridge.lineage.locations import STORAGE
 from bridge.lineage.resolver import Resolver
 from bridge.model import Flow, Query, Reference, Scope
 from bridge.model.flows import run_time
-from bridge.model.paths import name_without_values
+from bridge.model.paths import lasting_path, name_without_values
 from bridge.sources.base import Source
 from bridge.sources.shared.jobs import steady
 from bridge.sql.masking import mask_literals
@@ -41,6 +41,7 @@ class Statements:
         self._run = context.run
         self._source = source
         self._scope = scope
+        self._settings = context.run.config.lineage
         self._without_scratch = context.run.config.lineage.without_scratch
         self._latest: dict[object, _Statement] = {}
         self.characters = 0
@@ -54,7 +55,7 @@ class Statements:
         # Masking hides paths, and a statement that writes to another one is another statement.
         paths = map(Reference.from_uri, _URI.findall(query.sql)) if "://" in query.sql else ()
         places = tuple(self._lasting(reference) for reference in (*paths, query.destination) if reference)
-        key = (self._without_scratch(masked), query.home, places)
+        key = (self._settings.without_run_ids(masked), query.home, places)
         known = self._latest.get(key)
         if known is None:
             self.characters += len(query.sql)
@@ -139,6 +140,6 @@ class Statements:
         """The same for each build, day and shard of one data set."""
         namer = self._context.namer
         if reference.system in STORAGE:
-            return str(namer.folder(reference))
+            return str(reference._replace(path=lasting_path(namer.plain(reference).path)))
         names = (candidate.qualified_name for candidate in namer.tables(reference))
         return min(names, default=self._without_scratch(str(reference)))

@@ -5,8 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from bridge.common.secrets import without_credentials
+from bridge.model.paths import without_people
 
 SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
+GUESS = "GUESS"  # The operation of an edge that may not exist. No classification propagates along it.
 
 
 class Reference(NamedTuple):
@@ -27,13 +29,16 @@ class Reference(NamedTuple):
 
     @classmethod
     def from_uri(cls, uri: str) -> "Reference | None":
-        """A storage location, with the spellings of one place made equal. None if the text is no URI."""
+        """A storage location, with the spellings of one place made equal. None if the text is no URI.
+
+        It ends before any folder or file that is named after a person's address or number.
+        """
         scheme, separator, rest = without_credentials(uri).partition("://")
         if not separator:
             return None
         authority, *segments = rest.split("/")
         system = SCHEME_ALIASES.get(scheme.lower(), scheme.lower())
-        return cls(system, authority.rpartition("@")[2], tuple(segment for segment in segments if segment))
+        return cls(system, authority.rpartition("@")[2], without_people([segment for segment in segments if segment]))
 
     def __str__(self) -> str:
         return f"{self.system}://" + "/".join((self.place, *self.path))
@@ -71,6 +76,11 @@ class Flow(NamedTuple):
     run: str = ""  # If set, this is only a part of what that run did. It is not drawn until joined to the others.
     untraced: tuple[Untraced, ...] = ()
     overwrites: bool = False  # Nothing that its outputs held before can have survived it.
+    possible_inputs: tuple[Reference, ...] = ()  # Read by the same run, which does not say what they fed.
+
+    @property
+    def references(self) -> tuple[Reference, ...]:
+        return (*self.inputs, *self.outputs, *self.possible_inputs)
 
     def renamed(self, rename: Callable[[Reference], Reference]) -> "Flow":
         """With each reference replaced. Those that become equal are one."""
@@ -85,6 +95,7 @@ class Flow(NamedTuple):
             inputs=tuple(dict.fromkeys(map(rename, self.inputs))),
             outputs=tuple(dict.fromkeys(map(rename, self.outputs))),
             columns=tuple(dict.fromkeys(edges)),
+            possible_inputs=tuple(dict.fromkeys(map(rename, self.possible_inputs))),
         )
 
 

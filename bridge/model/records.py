@@ -93,6 +93,7 @@ class Table(NamedTuple):
     query: Query | None = None  # A view's definition.
     flows: tuple[Flow, ...] | None = ()  # Lineage that the definition states outright. None: unknown, keep it.
     warnings: tuple[str, ...] = ()  # Oddities that are worth telling but are no failure.
+    existed_at: int | None = None  # For a system that has no `createTime`: the earliest time that it knows it from.
 
 
 class Container(NamedTuple):

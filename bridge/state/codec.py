@@ -47,7 +47,7 @@ def by_key(item: Codec) -> Codec:
     return Codec(each(item.encode), each(item.decode))
 
 
-def record(kind: Callable[..., Any], **fields: Codec) -> Codec:
+def record(kind: Callable[..., Any], /, **fields: Codec) -> Codec:
     """Each keyword is a field of the class, and the key under which it is stored."""
     defaults = {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
 

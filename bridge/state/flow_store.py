@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.reading import by_name, search_any
 from bridge.atlas.types import TypeRegistry
-from bridge.state.flows import FlowRecord, record_of, table_record_name
+from bridge.common.batching import chunks
+from bridge.state.flows import HAS_GAPS, FlowRecord, record_of, table_record_name
 from bridge.state.types import RECORD
 
 
@@ -17,6 +18,10 @@ class FlowStore:
     def named(self, names: Iterable[str]) -> dict[str, FlowRecord]:
         found = by_name(self._client, RECORD, names) if self._types.exists(RECORD) else {}
         return {name: record_of(entity) for name, entity in found.items()}
+
+    def with_gaps(self) -> Iterator[FlowRecord]:
+        for names in chunks(self.find("mentions", [HAS_GAPS])):
+            yield from (record for record in self.named(names).values() if record.gaps)
 
     def names_for(self, type_name: str, qualified_name: str) -> list[str]:
         """The names that a stored table's record may have. It goes by the source's type, which may be a supertype."""

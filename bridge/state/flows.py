@@ -13,6 +13,7 @@ from bridge.state.group import FORMAT, check_format
 from bridge.state.types import RECORD, marker
 
 MOST_MENTIONS = 1000  # This keeps the indexed text short. A run of the whole source still finds the rest.
+HAS_GAPS = token("gaps")  # Among the mentions of each record that has any.
 
 
 class Home(NamedTuple):
@@ -24,6 +25,15 @@ class Home(NamedTuple):
     source: str
     database: str
     table: str
+
+
+class Gap(NamedTuple):
+    """A place where data may flow, though no classification follows it."""
+
+    kind: str
+    target: str  # The guid of the table or path that may lack classifications.
+    sources: tuple[str, ...]  # The guids of what may feed it, as far as that is known.
+    cause: str
 
 
 @dataclass(frozen=True)
@@ -57,6 +67,7 @@ class FlowRecord:
     drawn: dict[str, str] = field(default_factory=dict)  # Each process's digest by name, or "" if it may be missing.
     retiring: tuple[str, ...] = ()  # The guids of the processes that are being removed.
     ends_digest: str = ""  # A digest of the state of all its ends. It is empty while there is work left.
+    gaps: tuple[Gap, ...] = ()
     # The keys by which the search index finds the record.
     recheck_key: str = ""  # A hash of the owning source. It is set when this lineage depends on other tables.
     mentions: tuple[str, ...] = ()
@@ -102,6 +113,7 @@ _FLOW = codec.record(
     run=codec.TEXT,
     untraced=codec.many(codec.record(Untraced, column=codec.TEXT, cause=codec.TEXT)),
     overwrites=codec.FLAG,
+    possible_inputs=_REFERENCES,
 )
 FLOWS = codec.many(_FLOW)
 QUERY = codec.record(
@@ -147,6 +159,7 @@ _RECORD = codec.record(
     drawn=codec.by_key(codec.TEXT),
     retiring=_TEXTS,
     ends_digest=codec.TEXT,
+    gaps=codec.many(codec.record(Gap, kind=codec.TEXT, target=codec.TEXT, sources=_TEXTS, cause=codec.TEXT)),
     recheck_key=codec.TEXT,
     mentions=_TEXTS,
     stored_at=codec.TEXT,
@@ -167,7 +180,7 @@ def entity_of(record: FlowRecord) -> Json:
         "qualifiedName": record.name,
         "content": f"{FORMAT}:{codec.pack(_RECORD.encode(record))}",
         "watcher": record.recheck_key or None,  # Atlas cannot rename an attribute, so this one keeps its first name.
-        "mentions": " ".join(record.mentions[:MOST_MENTIONS]) or None,
+        "mentions": " ".join([*record.mentions[:MOST_MENTIONS], *([HAS_GAPS] if record.gaps else ())]) or None,
         "storedAt": record.stored_at or None,
     }
     return {"typeName": RECORD, "guid": placeholder(), "attributes": attributes, **marker(record.namespace)}

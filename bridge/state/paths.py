@@ -25,6 +25,7 @@ STOCK_GCS = Shape(Level("gcp_storage_bucket"), Level("gcp_storage_virtual_direct
 _GCS_CONTAINMENT = Link("gcs_path_children", "parent", "children")
 _GCS_PATH = Level("gcs_path", own={})
 OWN_GCS = Shape(Level("gcs_bucket"), Level("gcs_directory", _GCS_CONTAINMENT))
+GCS_FILE = "gcs_object"  # No version of Atlas has a type for it.
 _OWN_GCS_TYPES = (
     typedefs.entity(_GCS_PATH.type, "DataSet", {}),
     typedefs.entity(OWN_GCS.database.type, _GCS_PATH.type, {}),
@@ -57,9 +58,13 @@ class Paths:
         key = "".join(f"{segment}/" for segment in location.path)
         return PathNaming(self._namespace, scheme=location.system).qualified_name(location.place, key)
 
+    def file_type(self, location: Reference) -> str:
+        return S3.file.type if S3.file and location.system == "s3" else GCS_FILE
+
     def file_name(self, location: Reference) -> str:
-        """The qualified name of an S3 object."""
-        return PathNaming(self._namespace).qualified_name(location.place, "/".join(location.path))
+        """The qualified name of an object."""
+        naming = PathNaming(self._namespace, scheme=location.system)
+        return naming.qualified_name(location.place, "/".join(location.path))
 
     def find(self, locations: Iterable[Reference]) -> dict[Reference, str]:
         """The guids of those that exist."""
@@ -92,23 +97,24 @@ class Paths:
         return guids
 
     def ensure_files(self, locations: Collection[Reference]) -> dict[Reference, str]:
-        """The guids of S3 objects, creating what is missing."""
-        folders = self.ensure(set(map(_parent, locations)))
+        """The guids of objects, creating what is missing."""
+        folders = self.ensure({_parent(location) for location in locations if location.system == "s3"})
+        if any(location.system == "gs" for location in locations):
+            self._types.ensure([typedefs.entity(GCS_FILE, "DataSet", {})])
         guids: dict[Reference, str] = {}
         for batch in batches(locations):
-            entities = {location: self._file_entity(location, folders[_parent(location)]) for location in batch}
+            entities = {location: self._file_entity(location, folders.get(_parent(location))) for location in batch}
             with self._creating:
                 assigned = upsert(self._client, list(entities.values())).guids
             guids |= {location: assigned[entity["guid"]] for location, entity in entities.items()}
         return guids
 
-    def _file_entity(self, location: Reference, folder: str) -> Json:
-        assert S3.file is not None
+    def _file_entity(self, location: Reference, folder: str | None) -> Json:
         return {
-            "typeName": S3.file.type,
+            "typeName": self.file_type(location),
             "guid": placeholder(),
             "attributes": {"qualifiedName": self.file_name(location), "name": location.path[-1]},
-            "relationshipAttributes": {_S3_PARENT: pointer(folder)},
+            "relationshipAttributes": {_S3_PARENT: pointer(folder)} if folder else {},
             **marker(self._namespace),
         }
 

@@ -15,6 +15,7 @@ from bridge.atlas.errors import AtlasDenied, AtlasError
 from bridge.atlas.reading import Depth, by_guid, by_name, search_any
 from bridge.atlas.stored import PROCESS_SIDES, Json, Stored, placeholder, pointer
 from bridge.atlas.waiting import Patience
+from bridge.model.flows import GUESS
 from bridge.state.digests import digest
 from bridge.state.types import COLUMN_PROCESS, PROCESS, marker
 
@@ -33,7 +34,8 @@ class Process(NamedTuple):
 
     @property
     def masked(self) -> bool:
-        return bool(self.attributes.get("masked"))
+        """Whether classifications stop at it."""
+        return bool(self.attributes.get("masked")) or self.attributes.get("operation") == GUESS
 
     def entity(self, *, with_inputs: bool = True) -> Json:
         ends = {"outputs": self.outputs, **({"inputs": self.inputs} if with_inputs else {})}

@@ -18,6 +18,7 @@ from bridge.sync.parts import SourceParts
 from bridge.sync.passes import Leftovers, Pass
 from bridge.sync.planning.losses import WHOLE_ENTITY
 from bridge.sync.planning.mapping import Asset
+from bridge.sync.scratch import without_short_lived
 from bridge.sync.writing.creating import Parent
 
 
@@ -36,8 +37,7 @@ class DatabaseSync:
         self.left = Leftovers()
 
     def covers(self, table: str) -> bool:
-        is_scratch = not self._shape.is_nested and self._run.config.lineage.is_scratch(table)
-        return not is_scratch and self._source.covers(self._name, table)
+        return self._source.covers(self._name, table)
 
     def sync_listing(self, scopes: Sequence[Scope]) -> None:
         def wanted(table: str) -> bool:
@@ -117,7 +117,7 @@ class DatabaseSync:
         self._run.checkpoint()
         self.left.has_matched |= bool(items)
         tables = {}
-        for item in items:
+        for item in without_short_lived(self._parts, self._name, items):
             name = self._source.naming.qualified_name(self._name, item.name)
             scope = self._parts.scope(self._name, item.name)
             if isinstance(item, Unreadable):

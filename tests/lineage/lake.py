@@ -4,11 +4,17 @@ import base64
 import zlib
 from datetime import UTC, datetime
 
-from bridge.model import ColumnEdge, Field, Flow, Query, Reference, Scope
+from bridge.atlas.connection import Atlas
+from bridge.atlas.reading import by_guid
+from bridge.context.options import Options
+from bridge.context.run import Run
+from bridge.model import Column, ColumnEdge, Field, Flow, Query, Reference, Scope
+from bridge.state.flow_store import FlowStore
 from tests.support.memory import MemoryCatalog
-from tests.sync.builders import table
+from tests.sync.builders import table, tags
 
 PUSHED = Scope("mem", runs=(), exact=True)
+SECRET = "LineageSecret"
 
 
 def at(hour):
@@ -31,6 +37,13 @@ class Lake(MemoryCatalog):
     def add(self, name, *columns, **fields):
         database, _, name = name.rpartition(".")
         self.put(database or "db", table(name, *columns, **fields))
+
+    def add_secret(self, name, *columns, **fields):
+        """The table, and each of its columns, has the propagating classification SECRET."""
+        rule = {"key": "secret", "classification": SECRET, "propagate": True}
+        self.config["tags"] = {"define": {SECRET: {}}, "rules": [rule]}
+        secret = tags(secret="yes")
+        self.add(name, *(Column(column, "string", tags=secret) for column in columns), tags=secret, **fields)
 
     def add_view(self, name, sql, *columns):
         self.add(name, *columns, kind="view", query=self.query(sql))
@@ -64,6 +77,16 @@ class Lake(MemoryCatalog):
 
     def inherited(self, name):
         return set(self.atlas.classifications(self.entity(name), propagated=True))
+
+    def gaps(self):
+        """The kind and the target of each gap in this catalog."""
+        config = self.load_config()
+        run = Run(config, Options(), Atlas(config.atlas))
+        run.search.catch_up()
+        records = (record for record in FlowStore(run.client, run.types).with_gaps())
+        gaps = [gap for record in records if record.namespace == self.namespace for gap in record.gaps]
+        targets = {entity.guid: entity.qualified_name for entity in by_guid(run.client, [gap.target for gap in gaps])}
+        return {(gap.kind, self._short(targets[gap.target])) for gap in gaps}
 
     def _short(self, name):
         return name.removesuffix(f"@{self.namespace}").removeprefix("db.")

@@ -1,8 +1,9 @@
 """Jobs and query history."""
 
 import os
+import time
 import uuid
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -140,7 +141,7 @@ def test_nightly_dbt_rebuilds_add_no_entity(lake, proxy):
         lake.tables["db"] = {"raw": lake.tables["db"]["raw"]}
         lake.add("model", "x", location=location, incarnation=str(day))
         lake.add(scratch, "x")
-        lake.add("model__ha", "x")
+        lake.add("model__ha", "x", attributes={"createTime": int(time.time() * 1000)})
         statements = (
             f"CREATE TABLE {scratch} WITH (external_location = '{location}') AS SELECT x FROM raw WHERE d = {day}",
             f"INSERT INTO model SELECT x FROM {scratch}",
@@ -150,6 +151,7 @@ def test_nightly_dbt_rebuilds_add_no_entity(lake, proxy):
         lake.sync()
         return lake.atlas.names("Referenceable", f"@{lake.namespace}")
 
+    lake.config["deletes"] = {"after": "6h"}
     lake.add("raw", "x", "d")
     first = night(1)
     created = []
@@ -176,6 +178,17 @@ def test_a_pushed_flow_replaces_only_an_older_one(lake):
     for hour, source, expected in ((2, "a", "a"), (1, "b", "a"), (3, "b", "b"), (4, "a", "a")):
         lake.sync(PUSHED, pushed_flows={"mem": [lake.job("job", [source], "out", at(hour))]})
         assert lake.edges("out") == {(expected, "out")}
+
+
+def test_a_stored_run_that_is_dated_in_the_future_does_not_silence_its_job(lake):
+    for name in ("a", "b", "out"):
+        lake.add(name)
+    lake.flows = [lake.job("job", ["a"], "out", datetime.now(UTC) + timedelta(days=365))]
+    lake.sync()
+
+    lake.sync(PUSHED, pushed_flows={"mem": [lake.job("job", ["b"], "out", at(1))]})
+
+    assert lake.edges("out") == {("b", "out")}
 
 
 def test_the_cursor_moves_only_once_all_before_it_is_in_atlas(lake, proxy, monkeypatch):

@@ -1,5 +1,7 @@
 """Which entity a job's path stands for, and how much of the path reaches Atlas."""
 
+import uuid
+
 from tests.lineage.lake import unpacked_records
 
 
@@ -20,7 +22,7 @@ def test_a_word_that_is_a_partition_value_stays_out_of_atlas(lake, proxy):
     sent = unpacked_records(proxy) + b"".join(request.body for request in proxy.requests)
     assert b"zelda" not in sent + repr(report.warnings).encode()
     assert lake.edges("a") == {("a", "s3://lake/user=_/photos/"), ("a", "s3://out/user=_/mail/")}
-    assert lake.edges("b") == {("s3://lake/user=_/files/", "b")}
+    assert lake.edges("b") == {("s3://lake/user=?/files/", "b")}
     proxy.clear()
     lake.sync()
     assert proxy.writes == []
@@ -72,3 +74,44 @@ def test_a_table_at_the_root_of_a_bucket_holds_only_its_partitions_and_files(lak
     lake.sync()
 
     assert [end for name in keys for _, end in lake.edges(name)] == ["root", "root", "s3://lake/raw/orders/"]
+
+
+def test_a_shared_parent_folder_joins_no_two_data_sets(lake, atlas, proxy):
+    one, two, three = (f"s3://lake/results/tables/{uuid.uuid4()}" for _ in range(3))
+    lake.add_secret("salaries", "x")
+    lake.add("by_build", location=one)
+    lake.add("by_day", location="s3://lake/snap/2026-03-04/weather")
+    lake.add("by_region", location="s3://lake/sales/region=eu")
+    written = (two, "s3://lake/snap/2026-03-04/salaries", "s3://lake/sales/region=us", "gs://drop/x/payroll.csv")
+    lake.flows = [lake.job(f"export {n}", ["salaries"], path) for n, path in enumerate(written)]
+    reads = {"hidden": three, "rates": "gs://drop/x/rates.csv"}
+    copies = {"same_file": written[3], "next_day": "s3://lake/snap/2026-03-05/salaries", "whole": "s3://lake/snap"}
+    for name, path in (reads | copies).items():
+        lake.add(name)
+        lake.flows.append(lake.job(name, [path], name))
+
+    lake.sync()
+
+    others = ["by_build", "by_day", "by_region", *reads]
+    assert [name for name in (*others, *copies) if lake.inherited(name)] == list(copies)
+    assert [name for name in others if any("salaries" in edge for edge in lake.edges(name))] == []
+    assert lake.gaps() == {("hidden_path", "hidden")}
+    proxy.clear()
+    lake.sync()
+    assert proxy.writes == []
+
+
+def test_a_persons_address_or_number_in_a_path_reaches_neither_atlas_nor_a_warning(lake, proxy):
+    lake.add("a", "x")
+    lake.add("mail", location="s3://lake/mail/zelda@example.com")
+    inputs = ["s3://lake/in/zelda@example.com.csv", "hdfs://nn/in/078-05-1120", "abfss://box/078051120/scans"]
+    lake.flows = [
+        lake.job("read s3://lake/in/zelda@example.com.csv", inputs, "a"),
+        lake.query("UNLOAD (SELECT x FROM a) TO 's3://out/078051120/zelda' WITH (format = 'ORC')"),
+    ]
+
+    report = lake.sync()
+
+    sent = unpacked_records(proxy) + b"".join(request.body for request in proxy.requests) + repr(report).encode()
+    assert [value for value in (b"zelda", b"078051120", b"078-05") if value in sent] == []
+    assert lake.edges("a") == {("s3://lake/in/?/", "a"), ("a", "s3://out")}

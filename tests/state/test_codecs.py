@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from bridge.atlas.stored import Stored
 from bridge.model import BridgeError, ColumnEdge, Field, Flow, Query, Reference
 from bridge.state import codec
-from bridge.state.flows import FlowRecord, Home, end_key, entity_of, record_of
+from bridge.state.flows import FlowRecord, Gap, Home, end_key, entity_of, record_of
 from bridge.state.ownership import Owned, Ownership, Place
 
 TABLE = Reference("glue", "111122223333", ("shop", "users"))
@@ -66,6 +66,11 @@ FLOW_RECORD = FlowRecord(
     mentions=("word",),
     stored_at="word",
 )
+LATER_FLOW_RECORD = replace(
+    FLOW_RECORD,
+    flows=(FLOW._replace(possible_inputs=(TABLE,)),),
+    gaps=(Gap("guess", "guid", ("guid-5",), "It does not say."),),
+)
 # These samples, as format 2 stores them. The file is never written anew.
 FORMAT_2 = json.loads((Path(__file__).parent / "data" / "format-2.json").read_text(encoding="utf-8"))
 
@@ -83,7 +88,7 @@ def values_of(record, *, but=()):
     return {field.name: getattr(record, field.name) for field in fields(record) if field.name not in but}
 
 
-@pytest.mark.parametrize(("sample", "empty"), [(OWNERSHIP, Ownership()), (FLOW_RECORD, FlowRecord(""))])
+@pytest.mark.parametrize(("sample", "empty"), [(OWNERSHIP, Ownership()), (LATER_FLOW_RECORD, FlowRecord(""))])
 def test_the_samples_use_every_field(sample, empty):
     stored = values_of(sample, but=("guid", "written", "unreadable"))
 
@@ -112,6 +117,10 @@ def test_an_ownership_record_is_read_as_it_was_written(name, entries):
 
 def test_a_key_that_a_later_release_has_added_is_no_damage():
     assert Ownership.decode(json.dumps({"record": codec.pack({"table": "users", "later": 1})})).table == "users"
+
+
+def test_the_later_keys_of_a_flow_record_are_stored_too():
+    assert stored_flow(entity_of(LATER_FLOW_RECORD)["attributes"]["content"]) == LATER_FLOW_RECORD
 
 
 def test_five_thousand_tagged_columns_take_little_room():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bridge.model import Reference
-from bridge.model.paths import data_set_path
+from bridge.model.paths import outline
 
 _SCHEMES = ("gs://", "s3://")  # Drive, Bigtable and Azure have no entities here.
 
@@ -16,4 +16,4 @@ def without_query(uri: str) -> str:
 def storage_paths(uris: Iterable[str]) -> tuple[Reference, ...]:
     """Without wildcards, dates and part files, so that a daily load stays one process."""
     places = filter(None, (Reference.from_uri(without_query(uri)) for uri in uris if uri.startswith(_SCHEMES)))
-    return tuple(sorted({place._replace(path=data_set_path(place.path)) for place in places}))
+    return tuple(sorted({place._replace(path=outline(place.path)) for place in places}))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from bridge.model import ColumnEdge, Field, Flow, Query, Reference
-from bridge.model.paths import data_set_path
+from bridge.model.paths import outline
 from bridge.sources.clickhouse import ddl
 from bridge.sources.clickhouse.settings import BaseClickHouseSettings
 from bridge.sources.clickhouse.system import TableRow
@@ -91,7 +91,7 @@ class ClickHouseLineage:
         place = next((Reference.from_uri(location.uri) for location in locations([uri])), None)
         if place is None or place.system in ("http", "https"):
             return []
-        return [place._replace(path=data_set_path(place.path))]
+        return [place._replace(path=outline(place.path))]
 
     def _merged(self, table: TableRow, database: str, pattern: str) -> Sequence[Reference] | None:
         expression = ddl.engine_arguments("REGEXP", database)

@@ -12,7 +12,7 @@ INNER = (".inner.", ".inner_id.", ".tmp.inner")  # Where a materialized view wit
 
 _TABLES = """
     SELECT database, name, toString(uuid), engine, engine_full, create_table_query, as_select, comment,
-           partition_key, sorting_key, primary_key, sampling_key
+           partition_key, sorting_key, primary_key, sampling_key, toUnixTimestamp(metadata_modification_time)
     FROM system.tables WHERE {where} AND NOT is_temporary"""
 _COLUMNS = """
     SELECT database, table, name, type, default_kind, default_expression, comment,
@@ -65,6 +65,7 @@ class TableRow:
     sorting_key: str
     primary_key: str
     sampling_key: str
+    defined_at: int = 0  # In epoch seconds.
     columns: list[ColumnRow] = field(default_factory=list)
     statistics: Statistics | None = None
 

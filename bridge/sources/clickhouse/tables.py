@@ -88,6 +88,7 @@ def to_table(row: TableRow, mart: str | None) -> Table:
         incarnation=uuid,
         stable_id=uuid,
         warnings=("some of its columns are hidden; grant SHOW COLUMNS on the whole table",) if hidden else (),
+        existed_at=row.defined_at * 1000,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
+from bridge.sources.shared.jobs import is_in_the_future
 from bridge.sources.shared.json_file import MAX_RECORD_BYTES
 
 MAX_EVENT_BYTES = MAX_RECORD_BYTES
@@ -25,7 +26,10 @@ EventType = Annotated[
 def _in_utc(time: datetime) -> datetime:
     if not 1970 <= time.year < 2200:
         raise ValueError("the year should be from 1970 to 2199")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)  # Some emitters leave the zone out.
+    time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)  # Some emitters leave the zone out.
+    if is_in_the_future(time.timestamp()):
+        raise ValueError("it is over a day ahead, and would outrank the job's real runs; correct the emitter's clock")
+    return time
 
 
 class MalformedEventError(ValueError):

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from bridge.model import Reference
-from bridge.model.paths import is_slice
+from bridge.model.paths import HIDDEN, is_hidden, is_personal, is_slice
 from bridge.model.scope import is_glob
 
 _BUCKET = re.compile(r"[\w.*?\[\]!-]+", re.ASCII)
@@ -24,6 +24,8 @@ class Selection(NamedTuple):
         place = Reference.from_uri(text if "://" in text else f"s3://{text}")
         if not place or place.system != "s3" or not _BUCKET.fullmatch(place.place):
             raise ValueError("write a bucket and then folders, such as my-lake/raw/*/")
+        if is_hidden(place.path) and HIDDEN not in text:
+            raise ValueError("a folder that is named after an e-mail address or an identity number is never shown")
         if any("**" in folder for folder in place.path):
             raise ValueError("** would list the whole bucket: write one * for each level, such as my-lake/*/*/")
         return cls(place.place, place.path, objects)
@@ -55,7 +57,8 @@ class Selection(NamedTuple):
     def _allows(self, depth: int, name: str) -> bool:
         pattern = self.folders[depth] if depth < len(self.folders) else "*"
         # A folder that the config spells out is meant, whatever it looks like. Keys are case-sensitive.
-        return name == pattern or (bool(name) and fnmatchcase(name, pattern) and not is_slice(name))
+        is_shown = bool(name) and not is_slice(name) and not is_personal(name)
+        return name == pattern or (is_shown and fnmatchcase(name, pattern))
 
 
 def segments(key: str) -> list[str]:

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from bridge.common.secrets import redact_patterns
 from bridge.model import Reference
 from bridge.model.flows import SCHEME_ALIASES
-from bridge.model.paths import FILE_SYSTEMS
+from bridge.model.paths import FILE_SYSTEMS, without_people
 from bridge.sources.shared.google.names import table_reference
 
 STORAGE = frozenset({*FILE_SYSTEMS, *SCHEME_ALIASES})
 
 _SYSTEM_ALIASES = {"postgresql": "postgres", "mariadb": "mysql", "thrift": "hive", "mongodb+srv": "mongodb"}
+_FILE_SERVERS = ("ftp", "ftps", "sftp", "smb", "http", "https")
 _GLUE = re.compile(r"(?:arn:)?aws[\w-]*:glue:([\w-]+):(\d*)(?::catalog(?:/(.+))?)?")
 _ATHENA_HOST = re.compile(r"athena(?:-fips)?\.([\w-]+)\..*")
 _SERVER = re.compile(r"(?:[\w.-]+|\[[\w:]+\])(?::\d+)?(?=[/?;,]|$)")
@@ -35,6 +36,8 @@ def reference(namespace: str, name: str) -> Reference:
         return Reference(system, "", tuple(name.removeprefix("topic:").rsplit(":", 1)))
     place = _host(address)
     name = redact_patterns(name)
+    if "/" in name or system in _FILE_SERVERS:
+        name = "/".join(without_people(name.split("/")))
     if system in ("http", "https"):  # Only the host tells that a path is a webhook's secret.
         name = redact_patterns(f"{system}://{place}/{name}").removeprefix(f"{system}://{place}/")
     if system == "awsathena" and (athena := _ATHENA_HOST.fullmatch(place)):

@@ -1,11 +1,12 @@
 """What the sources of job lineage share: names that last from run to run, and flows built up edge by edge."""
 
 import re
+import time
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from bridge.model import ColumnEdge, Field, Flow, Reference
-from bridge.model.paths import FILE_SYSTEMS, data_set_path
+from bridge.model.paths import FILE_SYSTEMS, lasting_path
 
 _DAY = r"20\d\d[-_/]?(?:0[1-9]|1[0-2])[-_/]?(?:0[1-9]|[12]\d|3[01])"
 _PER_RUN = re.compile(
@@ -29,7 +30,12 @@ def steady_output(output: Reference) -> str:
     """The same for each day's folder, and for each build's. Tables are told apart by their whole names."""
     if output.system not in FILE_SYSTEMS:
         return str(output)
-    return str(output._replace(path=tuple(map(steady, data_set_path(output.path)))))
+    return str(output._replace(path=tuple(map(steady, lasting_path(output.path)))))
+
+
+def is_in_the_future(seconds: float) -> bool:
+    """A day is allowed for, since some emitters give their local time as UTC."""
+    return seconds > time.time() + 86400
 
 
 @dataclass

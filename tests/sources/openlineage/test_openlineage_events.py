@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -346,6 +346,7 @@ def test_names(namespace, name, expected):
         ({"eventTime": "s3cr3t"}, "eventTime: Input should be a valid datetime"),
         ({"eventType": "s3cr3t"}, "eventType: Input should be 'START'"),
         ({"eventTime": "9999-12-31T23:59:59-08:00"}, "the year should be"),
+        ({"eventTime": (datetime.now(UTC) + timedelta(days=2)).isoformat()}, "correct the emitter's clock"),
         ({"job": None}, "job: Field required"),
         ({"run": None}, "run: Field required"),
         ({"inputs": [{"name": "s3cr3t"}]}, "inputs.0.namespace: Field required"),

@@ -1,0 +1,42 @@
+"""Where a record's data may flow though no classification follows, for `audit` to list."""
+
+from collections.abc import Iterable, Iterator
+
+from bridge.lineage.drawing import Drawing
+from bridge.lineage.naming import ITSELF
+from bridge.lineage.resolver import End, Resolver
+from bridge.model.flows import GUESS
+from bridge.model.paths import is_hidden
+from bridge.state.flows import Gap
+
+
+def gaps_in(drawing: Drawing, resolver: Resolver) -> tuple[Gap, ...]:
+    """Its paths must have been created."""
+
+    def guids(ends: Iterable[End | None]) -> list[str]:
+        return sorted({guid for end in ends if end and (guid := resolver.guid(end))})
+
+    return tuple(
+        Gap(kind, target, tuple(guids(sources)), cause)
+        for kind, targets, sources, cause in _places(drawing, resolver)
+        for target in guids(targets)
+    )
+
+
+def _places(drawing: Drawing, resolver: Resolver) -> Iterator[tuple[str, Iterable[End | None], Iterable[End], str]]:
+    record = drawing.record
+    for flow, inputs, outputs in drawing.edges():
+        job = repr(flow.name[:200])
+        if flow.operation == GUESS:
+            cause = f"{job} has several inputs and outputs, and does not say which feeds which."
+            yield "guess", outputs, inputs, f"{cause} Have it send column lineage, or declare its edges."
+        elif flow.operation != "STORAGE":
+            for end in (end for end in inputs if end.folder and is_hidden(end.folder.path)):
+                cause = f"{job} reads {end.folder}, which only a value that is left out tells from its neighbours."
+                yield "hidden_path", outputs, resolver.written(end), f"{cause} Put a table there, or declare its edges."
+    if record.problem:
+        ends = drawing.ends()
+        known = record.derived.inputs if record.derived else ()
+        targets = map(ends.get, record.derived.outputs if record.derived else [ITSELF])
+        cause = f"Its SQL could not be parsed: {record.problem}. Classify its columns yourself, or declare its edges."
+        yield "unparsed", targets, filter(None, map(ends.get, known)), cause
