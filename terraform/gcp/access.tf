@@ -10,7 +10,20 @@ locals {
   grants = setunion(
     setproduct(var.source_projects, toset(local.source_roles)),
     setproduct(var.taxonomy_projects, toset(["roles/datacatalog.viewer"])),
+    setproduct(local.ids_of.projects.profiles, toset(["roles/dlp.dataProfilesReader"])),
   )
+
+  organization_grants = setunion(
+    setproduct(local.ids_of.organizations.sources, toset(local.source_roles)),
+    setproduct(local.ids_of.organizations.profiles, toset(["roles/dlp.dataProfilesReader"])),
+  )
+
+  ids_of = {
+    for kind in ["projects", "folders", "organizations"] : kind => {
+      for use, parents in { sources = var.source_parents, profiles = var.data_profiles } :
+      use => toset([for parent in parents : split("/", parent)[1] if startswith(parent, kind)])
+    }
+  }
 
   federated = length(var.aws_role_arns) > 0
 
@@ -31,6 +44,22 @@ resource "google_project_iam_member" "reader" {
   project = each.value[0]
   role    = each.value[1]
   member  = google_service_account.reader.member
+}
+
+resource "google_folder_iam_member" "reader" {
+  for_each = { for grant in setproduct(local.ids_of.folders.sources, toset(local.source_roles)) : join(" ", grant) => grant }
+
+  folder = "folders/${each.value[0]}"
+  role   = each.value[1]
+  member = google_service_account.reader.member
+}
+
+resource "google_organization_iam_member" "reader" {
+  for_each = { for grant in local.organization_grants : join(" ", grant) => grant }
+
+  org_id = each.value[0]
+  role   = each.value[1]
+  member = google_service_account.reader.member
 }
 
 # As a viewer it learns the dead-letter topic, to which it moves a message that can never be read.

@@ -2,6 +2,7 @@ locals {
   # By the key in `metadata`, in every log: DDL arrives under JobService, and expiry in the system event log.
   object_events = concat(
     ["tableCreation", "tableChange", "tableDeletion", "datasetCreation", "datasetChange", "datasetDeletion"],
+    ["routineCreation", "routineChange", "routineDeletion"],
     var.data_changes ? ["tableDataChange"] : [],
   )
 
@@ -49,23 +50,50 @@ resource "google_logging_project_sink" "audit_log" {
   unique_writer_identity = true
 }
 
+resource "google_logging_folder_sink" "audit_log" {
+  for_each = local.ids_of.folders.sources
+
+  folder           = each.key
+  name             = var.name
+  description      = "Changes in BigQuery, for atlas-bridge"
+  destination      = "pubsub.googleapis.com/${google_pubsub_topic.events.id}"
+  filter           = local.log_filter
+  include_children = true
+}
+
+resource "google_logging_organization_sink" "audit_log" {
+  for_each = local.ids_of.organizations.sources
+
+  org_id           = each.key
+  name             = var.name
+  description      = "Changes in BigQuery, for atlas-bridge"
+  destination      = "pubsub.googleapis.com/${google_pubsub_topic.events.id}"
+  filter           = local.log_filter
+  include_children = true
+}
+
 resource "google_pubsub_topic_iam_member" "sink" {
-  for_each = var.source_projects
+  for_each = merge(
+    { for id, sink in google_logging_project_sink.audit_log : id => sink.writer_identity },
+    { for id, sink in google_logging_folder_sink.audit_log : "folders/${id}" => sink.writer_identity },
+    { for id, sink in google_logging_organization_sink.audit_log : "organizations/${id}" => sink.writer_identity },
+  )
 
   project = var.project
   topic   = google_pubsub_topic.events.name
   role    = "roles/pubsub.publisher"
-  member  = google_logging_project_sink.audit_log[each.key].writer_identity
+  member  = each.value
 }
 
-# The provider has no resource for the feed itself.
+# The feed itself is left to the caller: the oldest provider that this module allows has no resource for it.
 resource "google_pubsub_topic_iam_member" "dataplex_feed" {
   for_each = toset(var.dataplex ? ["roles/pubsub.publisher", "roles/pubsub.viewer"] : [])
 
-  project = var.project
-  topic   = google_pubsub_topic.events.name
-  role    = each.key
-  member  = local.dataplex_agent
+  project    = var.project
+  topic      = google_pubsub_topic.events.name
+  role       = each.key
+  member     = local.dataplex_agent
+  depends_on = [google_workload_identity_service_agent.needed]
 }
 
 resource "google_pubsub_subscription" "events" {
@@ -114,10 +142,11 @@ resource "google_pubsub_subscription" "dead_letters" {
 
 # Pub/Sub moves dead letters as its own service agent, and without both grants it moves none.
 resource "google_pubsub_topic_iam_member" "dead_letters" {
-  project = var.project
-  topic   = google_pubsub_topic.dead_letters.name
-  role    = "roles/pubsub.publisher"
-  member  = local.pubsub_agent
+  project    = var.project
+  topic      = google_pubsub_topic.dead_letters.name
+  role       = "roles/pubsub.publisher"
+  member     = local.pubsub_agent
+  depends_on = [google_workload_identity_service_agent.needed]
 }
 
 resource "google_pubsub_subscription_iam_member" "dead_letters" {
@@ -125,4 +154,5 @@ resource "google_pubsub_subscription_iam_member" "dead_letters" {
   subscription = google_pubsub_subscription.events.name
   role         = "roles/pubsub.subscriber"
   member       = local.pubsub_agent
+  depends_on   = [google_workload_identity_service_agent.needed]
 }

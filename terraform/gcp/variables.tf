@@ -6,10 +6,33 @@ variable "project" {
 variable "source_projects" {
   description = "The projects to read: the sources' `projects` and `job_projects`."
   type        = set(string)
+  default     = []
 
   validation {
-    condition     = length(var.source_projects) > 0
-    error_message = "Name at least one project."
+    condition     = length(var.source_projects) + length(var.source_parents) > 0
+    error_message = "Name at least one project, or a folder or organisation in source_parents."
+  }
+}
+
+variable "source_parents" {
+  description = "Folders or an organisation whose projects are all read. Each gets the roles and one log sink."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for parent in var.source_parents : can(regex("^(folders|organizations)/\\d+$", parent))])
+    error_message = "Write each as folders/NUMBER or organizations/NUMBER."
+  }
+}
+
+variable "data_profiles" {
+  description = "The BigQuery source's `data_profiles`, where the account may list Sensitive Data Protection's profiles. No scan is started."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for parent in var.data_profiles : can(regex("^(organizations/\\d+|projects/[^/]+)$", parent))])
+    error_message = "Write each as organizations/NUMBER or projects/ID."
   }
 }
 
@@ -65,7 +88,13 @@ variable "dataplex" {
 }
 
 variable "data_lineage" {
-  description = "Allow reading the Data Lineage API."
+  description = "Allow reading the Data Lineage API. This does not enable it."
+  type        = bool
+  default     = false
+}
+
+variable "enable_billed_lineage_capture" {
+  description = "Enable the Data Lineage API in `project`. Google then captures lineage for that whole project, and bills it."
   type        = bool
   default     = false
 }

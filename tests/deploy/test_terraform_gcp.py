@@ -30,6 +30,15 @@ run "most" {
     data_changes      = true
   }
 }
+run "estate" {
+  command = plan
+  variables {
+    source_projects               = []
+    source_parents                = ["folders/12", "organizations/34"]
+    data_profiles                 = ["organizations/34", "projects/scans"]
+    enable_billed_lineage_capture = true
+  }
+}
 run "any_role_is_refused" {
   command = plan
   variables { aws_role_arns = ["arn:aws:iam::111122223333:role/*"] }
@@ -91,7 +100,7 @@ def test_the_sink_routes_every_event_that_the_source_understands(planned):
         assert audit_log.METADATA_TYPE in log_filter
         return set(re.findall(r"metadata\.(\w+)", log_filter))
 
-    understood = {*audit_log.TABLE_EVENTS, *audit_log.DATASET_EVENTS, "jobChange"}
+    understood = {*audit_log.TABLE_EVENTS, *audit_log.ROUTINE_EVENTS, *audit_log.DATASET_EVENTS, "jobChange"}
     assert routed("most") == understood
     assert routed("least") == understood - {"jobChange", "tableDataChange"}
 
@@ -107,3 +116,43 @@ def test_the_account_can_move_a_message_to_the_dead_letters(planned):
     assert "roles/pubsub.viewer" in {each["role"] for each in planned("least", "google_pubsub_subscription_iam_member")}
     topics = [grant["topic"] for grant in planned("least", "google_pubsub_topic_iam_member")]
     assert topics.count("atlas-bridge-dead-letters") == 2  # For the account, and for Pub/Sub itself.
+
+
+def test_a_folder_or_organisation_gets_the_roles_and_one_sink(planned):
+    sinks = [
+        sink
+        for kind in ("project", "folder", "organization")
+        for sink in planned("estate", f"google_logging_{kind}_sink")
+    ]
+    (log_filter,) = {sink["filter"] for sink in sinks}
+    assert [(sink.get("folder") or sink["org_id"], sink["include_children"]) for sink in sinks] == [
+        ("12", True),
+        ("34", True),
+    ]
+    assert "jobChange" in log_filter
+    assert [grant["topic"] for grant in planned("estate", "google_pubsub_topic_iam_member")].count(
+        "atlas-bridge-events"
+    ) == 2
+
+    roles = {
+        kind: {grant["role"] for grant in planned("estate", f"google_{kind}_iam_member")}
+        for kind in ("project", "folder", "organization")
+    }
+    assert roles["project"] == {"roles/dlp.dataProfilesReader"}
+    assert roles["folder"] == {
+        "roles/bigquery.metadataViewer",
+        "roles/bigquery.resourceViewer",
+        "roles/datacatalog.viewer",
+    }
+    assert roles["organization"] == roles["project"] | roles["folder"]
+
+
+def test_billed_lineage_capture_starts_only_when_asked_for_by_name(planned):
+    def captures(run):
+        return "datalineage.googleapis.com" in {each["service"] for each in planned(run, "google_project_service")}
+
+    assert (captures("most"), captures("estate")) == (False, True)
+
+
+def test_the_service_agents_that_get_roles_are_created(planned):
+    assert [len(planned(run, "google_workload_identity_service_agent")) for run in ("least", "most")] == [1, 2]
