@@ -59,7 +59,11 @@ def follow_ups(scopes: Iterable[Scope]) -> list[str]:
     distinct = list(dict.fromkeys(scopes))
     groups = [[scope] for scope in distinct if is_broad(scope)]
     groups += batched((scope for scope in distinct if not is_broad(scope)), SCOPES_PER_MESSAGE)
-    return [json.dumps({FOLLOW_UP: [[s.source, s.database, s.table, s.runs] for s in some]}) for some in groups]
+    return [json.dumps({FOLLOW_UP: list(map(_as_json, some))}) for some in groups]
+
+
+def _as_json(scope: Scope) -> list[Any]:
+    return [scope.source, scope.database, scope.table, scope.runs, *filter(None, [scope.hint])]
 
 
 def in_follow_up(items: Any) -> Iterator[Scope]:
@@ -70,6 +74,8 @@ def in_follow_up(items: Any) -> Iterator[Scope]:
                 yield Scope(source, exact=True, runs=tuple(runs))
             case [str(source), str() as database, str() | None as table, None] if database:
                 yield Scope(source, database, table, exact=True)
+            case [str(source), str() as database, str() | None as table, None, str(hint)] if database:
+                yield Scope(source, database, table, exact=True, hint=hint)
             case [str(source), None, None, None]:
                 yield Scope(source, exact=True)
             case _:

@@ -30,6 +30,7 @@ class Scope(NamedTuple):
     exact: bool = False
     # In place of tables, read lineage: these queries or jobs, or with an empty tuple whatever is new.
     runs: tuple[str, ...] | None = None
+    hint: str = ""  # What else its event told, such as which date shard changed. Only its source understands it.
 
     @classmethod
     def parse(cls, text: str) -> "Scope":

@@ -5,12 +5,18 @@ import time
 from collections.abc import Mapping, Sequence
 from ssl import SSLContext
 from typing import Any
+from zlib import crc32
 
+from bridge.sandbox.bigquery_fields import selected
 from bridge.sandbox.bigquery_server import BROKEN, Refusal, Request, RestServer
+from bridge.sandbox.data_profiles import DataProfiles
 from bridge.sandbox.policy_tags import Json, Taxonomies
+from bridge.sources.shared.google.names import split_database
 
 _ROUTE = re.compile(r"/bigquery/v2/projects/([^/]+)/(.+)")
 _TAXONOMY_ROUTE = re.compile(r"/v1/(projects/[^/]+/locations/[^/]+/taxonomies/[^/]+)(/policyTags)?")
+_PROFILE_ROUTE = re.compile(r"/v2/([^/]+/[^/]+/locations/[^/]+)/((?:table|column)DataProfiles)")
+_LISTED_ROUTINE_KEYS = ("routineReference", "routineType", "language", "creationTime")
 _LISTED_TABLE_KEYS = ("tableReference", "type", "labels", "creationTime")  # No schema, and no modification time.
 
 
@@ -21,8 +27,13 @@ def field(name: str, type: str = "STRING", *members: Json, policy_tag: str | Non
 
 
 def table_reference(name: str) -> Json:
-    """From `project.dataset.table`."""
-    return dict(zip(("projectId", "datasetId", "tableId"), name.rsplit(".", 2), strict=True))
+    """From `project.dataset.table`, or BigLake's `project.catalog.namespace.table`."""
+    dataset, _, table = name.rpartition(".")
+    return dict(zip(("projectId", "datasetId", "tableId"), (*split_database(dataset), table), strict=True))
+
+
+def project_number(project: str) -> str:
+    return str(10**11 + crc32(project.encode()))
 
 
 class FakeBigQuery(RestServer):
@@ -32,10 +43,13 @@ class FakeBigQuery(RestServer):
         super().__init__(port, tls)
         self.datasets: dict[str, Json] = {}
         self.tables: dict[str, dict[str, Json]] = {}
+        self.routines: dict[str, dict[str, Json]] = {}
         self.jobs: list[Json] = []
+        self.profiles = DataProfiles()
         self.taxonomies = Taxonomies()
         self.page_size = 1000
         self.unreachable: set[str] = set()  # Locations.
+        self.unlisted: set[str] = set()  # Projects in which the caller has no role.
         self._projects: set[str] = set()
         self._clock = 1_767_225_600_000
 
@@ -44,7 +58,7 @@ class FakeBigQuery(RestServer):
         return {"type": "bigquery", "projects": list(projects), "endpoint": self.url, "credentials": "anonymous"}
 
     def put_dataset(self, name: str, **properties: Any) -> Json:
-        project, _, dataset = name.rpartition(".")
+        project, dataset = split_database(name)
         self._projects.add(project)
         self.tables.setdefault(name, {})
         self.datasets[name] = {
@@ -74,6 +88,23 @@ class FakeBigQuery(RestServer):
     def put_view(self, name: str, sql: str, *fields: Json, **properties: Any) -> Json:
         return self.put_table(name, *fields, type="VIEW", view={"query": sql, "useLegacySql": False}, **properties)
 
+    def put_function(self, name: str, sql: str, **properties: Any) -> Json:
+        """A table function in a data set that exists."""
+        reference = table_reference(name)
+        reference["routineId"] = reference.pop("tableId")
+        routine = {"routineType": "TABLE_VALUED_FUNCTION", "language": "SQL", "definitionBody": sql, **properties}
+        routine |= {"routineReference": reference, "creationTime": self._tick()}
+        self.routines.setdefault(name.rpartition(".")[0], {})[reference["routineId"]] = routine
+        return routine
+
+    def link_dataset(self, name: str, published: str) -> None:
+        """Subscribe to a data set as it is now. The link names the publisher's project by its number."""
+        project, dataset = split_database(published)
+        source = {"sourceDataset": {"projectId": project_number(project), "datasetId": dataset}}
+        self.put_dataset(name, type="LINKED", linkedDatasetSource=source)
+        for table_id, table in self.tables[published].items():
+            self.put_table(f"{name}.{table_id}", *table["schema"]["fields"], type=table["type"])
+
     def drop_table(self, name: str) -> None:
         dataset, _, table = name.rpartition(".")
         del self.tables[dataset][table]
@@ -99,8 +130,15 @@ class FakeBigQuery(RestServer):
         return self.add_job(project, configuration, query=query, **options)
 
     def answer(self, request: Request) -> Json:
+        if request.path == "/bigquery/v2/projects":
+            return self._page("projects", list(map(_project, sorted(self._projects - self.unlisted))), request.query)
         if route := _ROUTE.fullmatch(request.path):
-            return self._bigquery(route[1], route[2].split("/"), request.query)
+            project = next((name for name in self._projects if project_number(name) == route[1]), route[1])
+            reply = self._bigquery(project, route[2].split("/"), request.query)
+            return selected(reply, request.query["fields"]) if "fields" in request.query else reply
+        if route := _PROFILE_ROUTE.fullmatch(request.path):
+            profiles = self.profiles.matching(route[1], route[2], request.query.get("filter", ""))
+            return self._page(route[2], profiles, request.query)
         if route := _TAXONOMY_ROUTE.fullmatch(request.path):
             try:
                 if route[2]:
@@ -125,6 +163,8 @@ class FakeBigQuery(RestServer):
                 return page | {"tables": [_only(table, _LISTED_TABLE_KEYS) for table in page.get("tables", ())]}
             case ["datasets", dataset, "tables", table]:
                 return self._table(f"{project}.{dataset}", table)
+            case ["datasets", dataset, "routines", *routine]:
+                return self._routines(f"{project}.{dataset}", "".join(routine), query)
             case ["jobs"]:
                 return self._page("jobs", self._listed_jobs(project, query), query)
             case ["jobs", job]:
@@ -139,10 +179,13 @@ class FakeBigQuery(RestServer):
             path = f"/bigquery/v2/projects/{owner}/datasets/{name}"
             hidden = name.startswith("_") or self.is_denied(path)
             if owner == project and not hidden and dataset["location"] not in self.unreachable:
-                visible.append(_only(dataset, ("datasetReference", "location", "labels")))
+                visible.append(_only(dataset, ("datasetReference", "location", "labels", "type")))
         return visible
 
     def _dataset(self, name: str) -> Json:
+        if name not in self.datasets:
+            any_case = (key for key, dataset in self.datasets.items() if dataset.get("isCaseInsensitive"))
+            name = next((key for key in any_case if key.lower() == name.lower()), name)
         if name not in self.datasets:
             raise _not_found("Dataset", name)
         if self.datasets[name]["location"] in self.unreachable:
@@ -156,6 +199,15 @@ class FakeBigQuery(RestServer):
             raise _not_found("Table", f"{dataset}.{table}")
         return self.tables[dataset][table]
 
+    def _routines(self, dataset: str, name: str, query: Mapping[str, str]) -> Json:
+        self._dataset(dataset)
+        routines = self.routines.get(dataset, {})
+        if name and name not in routines:
+            raise _not_found("Routine", f"{dataset}.{name}")
+        kind = query.get("filter", "").removeprefix("routineType:")
+        listed = [_only(each, _LISTED_ROUTINE_KEYS) for each in routines.values() if kind in ("", each["routineType"])]
+        return routines[name] if name else self._page("routines", listed, query)
+
     def _listed_jobs(self, project: str, query: Mapping[str, str]) -> list[Json]:
         """Newest first. A script's statements are listed only under their parent."""
         listed = [
@@ -165,6 +217,7 @@ class FakeBigQuery(RestServer):
             and query.get("allUsers", "").lower() == "true"
             and job["statistics"].get("parentJobId") == query.get("parentJobId")
             and int(job["statistics"]["creationTime"]) >= int(query.get("minCreationTime", 0))
+            and int(job["statistics"]["creationTime"]) <= int(query.get("maxCreationTime", 2**63))
         ]
         return sorted(listed, key=lambda job: int(job["statistics"]["creationTime"]))[::-1]
 
@@ -184,6 +237,10 @@ class FakeBigQuery(RestServer):
     def _tick(self) -> str:
         self._clock += 1000
         return str(self._clock)
+
+
+def _project(name: str) -> Json:
+    return {"id": name, "numericId": project_number(name), "projectReference": {"projectId": name}}
 
 
 def _not_found(kind: str, name: str) -> Refusal:

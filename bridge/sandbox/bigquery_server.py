@@ -15,6 +15,15 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from bridge.sandbox.policy_tags import Json
 from bridge.sandbox.processes import LOOPBACK
 
+_STATUSES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
+}
+
 
 class Request(NamedTuple):
     at: float
@@ -32,7 +41,14 @@ class Refusal(Exception):
 
     def document(self) -> Json:
         detail = {"message": self.message, "domain": "global", "reason": self.reason}
-        return {"error": {"code": self.status, "message": self.message, "errors": [detail]}}
+        return {
+            "error": {
+                "code": self.status,
+                "message": self.message,
+                "errors": [detail],
+                "status": _STATUSES.get(self.status, "UNKNOWN"),
+            }
+        }
 
 
 @dataclass

@@ -30,6 +30,26 @@ class History(NamedTuple):
     runs: tuple[str, ...] = ()  # Only these queries or jobs, as `scopes_for` named them; yield no Cursor then.
 
 
+class Hints:
+    """What a sync knows that can spare its source some calls.
+
+    `stored` gives the attributes that Atlas has for these tables of a database, by name. In a backfill it gives none.
+    """
+
+    def __init__(
+        self, scopes: Iterable[Scope], stored: Callable[[str, Collection[str]], Mapping[str, Mapping[str, Any]]]
+    ) -> None:
+        self.stored = stored
+        self._scopes: dict[str | None, list[Scope]] = {}
+        for scope in scopes:
+            self._scopes.setdefault(scope.database if scope.exact else None, []).append(scope)
+
+    def about(self, database: str, table: str | None = None) -> set[str]:
+        """The `hint` of each scope that reaches this table, or into this database. One without a hint gives ""."""
+        scopes = (*self._scopes.get(database, ()), *self._scopes.get(None, ()))
+        return {scope.hint for scope in scopes if scope.admits(database, table)}
+
+
 class Probe(NamedTuple):
     """One thing for `doctor` to try. `attempt` raises SourceError, or returns a remark or None."""
 
@@ -85,6 +105,7 @@ class Source:
     runs_last: ClassVar[bool] = False  # It sees less than another reader of its catalog, which should go first.
     lists_all_flows: bool = False  # `flows` yields every flow each time, so one that it leaves out is gone.
     trino_catalogs: tuple[TrinoCatalog, ...] = ()  # Where Trino shows its tables. Only for the Hive types.
+    hints: Hints | None = None  # Set before a sync reads its tables. Other callers, such as `doctor`, leave it.
 
     def __init__(self, settings: SourceSettings, context: Context) -> None:
         self.name = context.name

@@ -41,6 +41,18 @@ def view_lineage(sql: str, dialect: str, default: Name, target: Name, columns_of
     return interpreter.writes[0]
 
 
+def selected_names(sql: str, dialect: str) -> tuple[str, ...]:
+    """The names of a query's columns. Nothing if its text does not name them all, or cannot be parsed."""
+    try:
+        statements = parse(sql, dialect)
+    except (Unparsed, RecursionError):
+        return ()
+    match statements:
+        case [exp.Query() as query] if not query.is_star and all(query.named_selects):
+            return tuple(query.named_selects)
+    return ()
+
+
 def statement_lineage(
     sql: str, dialect: str, default: Name, columns_of: ColumnsOf, destination: Name | None = None
 ) -> list[Write]:

@@ -173,6 +173,12 @@ class Lookup:
                 found |= by_name(self._run.client, type_name, names, depth)
         return found
 
+    def attributes(self, database: str, tables: Collection[str]) -> dict[str, Json]:
+        """Of these live tables, by name, for a source that keeps notes there. A backfill trusts none."""
+        names = {self._source.naming.qualified_name(database, table): table for table in tables}
+        found = {} if self._run.options.backfill else self.named((self._shape.table.type, name) for name in names)
+        return {names[name]: entity.attributes for name, entity in found.items()}
+
     def current(self, assets: Sequence[Asset], index: Index) -> dict[str, Stored]:
         """The live entity of each asset that has one, by the asset's qualified name. The assets are of one level."""
         depth = self._depth(assets)

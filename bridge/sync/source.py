@@ -9,6 +9,7 @@ from bridge.atlas.stored import Stored, Summary
 from bridge.common.errors import suggestion
 from bridge.model import Scope, Unreadable
 from bridge.model.scope import is_glob
+from bridge.sources.base import Hints
 from bridge.state.group import is_ours
 from bridge.state.ownership import ownership_of, ownerships_in
 from bridge.sync.database import DatabaseSync
@@ -29,6 +30,7 @@ class SourceSync:
         self._listed: list[str] = []
 
     def sync(self, scopes: Sequence[Scope], *, is_single_table: bool) -> None:
+        self._source.hints = Hints(scopes, self.parts.lookup.attributes)
         first, work = Pass(is_first=True, is_single_table=is_single_table), self._select(scopes)
         self._run.count("databases_found", len(work))
         if any(scope.database is None for scope in scopes) and self._run.options.shard.takes(""):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -20,6 +19,11 @@ R = TypeVar("R")
 
 WORKERS = 16
 _PAGE_SIZE = 1000
+# A query's plan and timeline are most of a job's size.
+JOB_FIELDS = (
+    "nextPageToken,unreachable,jobs(jobReference,state,errorResult,status(state,errorResult),configuration,"
+    "statistics(creationTime,endTime,parentJobId,sessionInfo,query(statementType,referencedTables,referencedRoutines)))"
+)
 # The client puts names into the URL as they are, where these would name some other resource.
 _UNSAFE_IN_URL = re.compile(r"[/\\?#%]|^\.*$")
 
@@ -59,24 +63,35 @@ class BigQueryApi:
         get = partial(self._client.get_dataset, _dataset(project, dataset))
         return self._get(f"datasets.get {project}.{dataset}", get)
 
-    def table_ids(self, project: str, dataset: str) -> Iterator[str]:
+    def table_ids(self, project: str, dataset: str) -> Iterator[tuple[str, int]]:
+        """Each with its creation time."""
         listing = partial(self._client.list_tables, _dataset(project, dataset))
         for page in self._pages(f"tables.list {project}.{dataset}", listing):
-            yield from (table["tableReference"]["tableId"] for table in page.get("tables") or ())
+            for table in page.get("tables") or ():
+                yield table["tableReference"]["tableId"], int(table.get("creationTime") or 0)
 
     def table(self, project: str, dataset: str, table: str) -> Json:
         get = partial(self._client.get_table, _dataset(project, dataset).table(_checked(table)))
         return self._get(f"tables.get {project}.{dataset}.{table}", get)
 
-    def job_pages(self, project: str, since_ms: int) -> Iterator[Json]:
-        """Everyone's top-level jobs, finished or not."""
-        since = datetime.fromtimestamp(since_ms / 1000, UTC)
-        listing = partial(self._client.list_jobs, project, all_users=True, min_creation_time=since)
-        return self._pages(f"jobs.list {project}", listing)
+    def routine_ids(self, project: str, dataset: str, routine_type: str) -> Iterator[str]:
+        listing = partial(self._client.list_routines, _dataset(project, dataset))
+        for page in self._pages(f"routines.list {project}.{dataset}", listing, filter=f"routineType:{routine_type}"):
+            yield from (routine["routineReference"]["routineId"] for routine in page.get("routines") or ())
+
+    def routine(self, project: str, dataset: str, routine: str) -> Json:
+        get = partial(self._client.get_routine, _dataset(project, dataset).routine(_checked(routine)))  # type: ignore[no-untyped-call]
+        return self._get(f"routines.get {project}.{dataset}.{routine}", get)
+
+    def job_pages(self, project: str, start_ms: int, end_ms: int | None = None) -> Iterator[Json]:
+        """Everyone's top-level jobs, finished or not, that were created in this span. Both ends count."""
+        span = {"minCreationTime": start_ms} | ({} if end_ms is None else {"maxCreationTime": end_ms})
+        listing = partial(self._client.list_jobs, project, all_users=True)
+        return self._pages(f"jobs.list {project}", listing, fields=JOB_FIELDS, **span)
 
     def child_jobs(self, project: str, parent: str) -> list[Json]:
         listing = partial(self._client.list_jobs, project, parent_job=parent, all_users=True)
-        pages = self._pages(f"jobs.list {project} for script {parent}", listing)
+        pages = self._pages(f"jobs.list {project} for script {parent}", listing, fields=JOB_FIELDS)
         return [job for page in pages for job in page.get("jobs") or ()]
 
     def job(self, project: str, location: str, job: str) -> Json:
@@ -98,10 +113,16 @@ class BigQueryApi:
         resource: Json = self._connection.call(what, partial(get, **ONE_TRY), self._limiter)._properties
         return resource
 
-    def _pages(self, what: str, listing: Callable[..., Any]) -> Iterator[Json]:
-        def read(token: str) -> Json:
-            request = partial(listing, page_token=token or None, page_size=_PAGE_SIZE, **ONE_TRY)
-            page: Json = self._connection.call(what, lambda: next(request().pages).raw_page, self._limiter)
+    def _pages(self, what: str, listing: Callable[..., Any], **query: Any) -> Iterator[Json]:
+        """`query` holds the parameters that the client's method does not take."""
+
+        def request(token: str) -> Json:
+            iterator = listing(page_token=token or None, **ONE_TRY)
+            iterator.extra_params.update(query, maxResults=_PAGE_SIZE)
+            page: Json = next(iterator.pages).raw_page
             return page
+
+        def read(token: str) -> Json:
+            return self._connection.call(what, partial(request, token), self._limiter)
 
         return pages(what, read, lambda page: page.get("nextPageToken"))

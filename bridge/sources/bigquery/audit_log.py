@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from bridge.sources.bigquery.jobs import WRITING_STATEMENTS, is_scratch
 from bridge.sources.bigquery.normalise import Json, dig
-from bridge.sources.shared.google.names import database_name, table_name
+from bridge.sources.shared.google.names import database_name, is_family, table_name
 
 METADATA_TYPE = "type.googleapis.com/google.cloud.audit.BigQueryAuditMetadata"
 # By the key in `metadata`, not by method: DDL arrives under JobService, and expiry in the system event log.
 TABLE_EVENTS = ("tableCreation", "tableChange", "tableDeletion", "tableDataChange")
+ROUTINE_EVENTS = ("routineCreation", "routineChange", "routineDeletion")
 DATASET_EVENTS = ("datasetCreation", "datasetChange", "datasetDeletion")
 
-_RESOURCE = re.compile(r"projects/([^/]+)/datasets/([^/]+)(?:/tables/([^/]+))?")
+_RESOURCE = re.compile(r"projects/([^/]+)/datasets/([^/]+)(?:/(?:tables|routines)/([^/]+))?")
 _JOB = re.compile(r"projects/([^/]+)/jobs/([\w-]+)")
 
 
@@ -22,18 +23,25 @@ class FinishedJob(NamedTuple):
     id: str
 
 
-def changed_objects(entry: Json) -> list[tuple[str, str | None]]:
-    """(database, table) for each changed table, and (database, None) for a changed data set."""
+class Changed(NamedTuple):
+    database: str
+    table: str | None  # None for the data set itself.
+    shard: str = ""  # For a family, the one that changed.
+
+
+def changed_objects(entry: Json) -> list[Changed]:
     metadata = _metadata(entry)
-    changed: list[tuple[str, str | None]] = []
-    for kind in (*TABLE_EVENTS, *DATASET_EVENTS):
+    changed = []
+    for kind in (*TABLE_EVENTS, *ROUTINE_EVENTS, *DATASET_EVENTS):
         if kind not in metadata:
             continue
         inner = dig(metadata, kind, "table", "tableName") or dig(metadata, kind, "dataset", "datasetName")
         for name in (dig(entry, "protoPayload", "resourceName"), inner):  # They differ if a table is renamed.
             match = _RESOURCE.fullmatch(str(name))
-            if match and bool(match[3]) == (kind in TABLE_EVENTS):
-                changed.append((database_name(match[1], match[2]), match[3] and table_name(match[3])))
+            if match and bool(match[3]) != (kind in DATASET_EVENTS):
+                table = table_name(match[3]) if kind in TABLE_EVENTS else match[3]
+                shard = match[3] if table and is_family(table) else ""
+                changed.append(Changed(database_name(match[1], match[2]), table, shard))
     return list(dict.fromkeys(changed))
 
 

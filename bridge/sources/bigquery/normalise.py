@@ -10,9 +10,10 @@ from bridge.sources.shared.google.names import BIGQUERY, is_family, table_name, 
 from bridge.sql.masking import mask_values
 
 Json = Mapping[str, Any]
-PolicyTagLookup = Callable[[str], Tag | None]
+PolicyTagLookup = Callable[[str], Tag | str]  # It gives the tag, or why that has no name.
 
 MAX_LISTED_URIS = 20
+UNNAMED_POLICY_TAG = "policy_tag"  # In place of its taxonomy's name.
 _KINDS: dict[str, Literal["view", "materialized_view"]] = {"VIEW": "view", "MATERIALIZED_VIEW": "materialized_view"}
 _SQL_NAMES = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}
 _BASE_TABLES = {"SNAPSHOT": "snapshotDefinition", "CLONE": "cloneDefinition"}
@@ -49,12 +50,15 @@ def to_container(name: str, dataset: Json) -> Container:
     return Container(name, dataset.get("description") or None, tags=_tags(dataset), attributes=_present(attributes))
 
 
-def to_table(table: Json, policy_tag: PolicyTagLookup | None, shard_count: int = 0) -> Table:
+def to_table(table: Json, policy_tag: PolicyTagLookup | None) -> Table:
     """With no look-up, policy tags count as unread. A date shard stands for its whole family."""
     name = table_name(table["tableReference"]["tableId"])
     policy_names = {policy for _, field in _fields(table) for policy in _policy_names(field)}
-    policies = {policy: policy_tag(policy) if policy_tag else None for policy in policy_names}
-    unknown = sorted(policy for policy, tag in policies.items() if tag is None)
+    answers = {policy: policy_tag(policy) for policy in policy_names if policy_tag}
+    unnamed = {policy: cause for policy, cause in answers.items() if isinstance(cause, str)}
+    policies = {policy: tag for policy, tag in answers.items() if isinstance(tag, Tag)}
+    all_tags = policies.keys() == policy_names
+    policies |= {policy: Tag(UNNAMED_POLICY_TAG, policy, "policy-tag") for policy in unnamed}
     columns = tuple(_columns(table, policies))
     record = Table(
         name,
@@ -62,12 +66,12 @@ def to_table(table: Json, policy_tag: PolicyTagLookup | None, shard_count: int =
         kind=_KINDS.get(table.get("type", ""), "table"),
         description=table.get("description") or None,
         tags=_tags(table),
-        attributes=_present(_definition(table) | (_family(table, shard_count) if is_family(name) else _size(table))),
+        attributes=_present(_definition(table) | (_family(table) if is_family(name) else _size(table))),
         all_columns=bool(columns),  # An external table may have no stored schema.
-        all_tags=not unknown,
+        all_tags=all_tags,
         # A new shard counts as a rebuild, which gives it time to be tagged.
         incarnation=table["tableReference"]["tableId"] if is_family(name) else table.get("creationTime"),
-        warnings=tuple(f"the policy tag {policy} no longer exists" for policy in unknown if policy_tag),
+        warnings=tuple(sorted({f"columns are classified by a policy tag's id: {cause}" for cause in unnamed.values()})),
     )
     return _with_lineage(record, table)
 
@@ -97,7 +101,13 @@ def _policy_names(field: Json) -> list[str]:
     return dig(field, "policyTags", "names") or []
 
 
-def _columns(table: Json, policies: Mapping[str, Tag | None]) -> Iterator[Column]:
+def _data_policies(field: Json) -> list[Tag]:
+    """Those that mask or guard the column without a policy tag. The list, where there is one, outranks the other."""
+    policies = field.get("dataPolicyList", field).get("dataPolicies") or ()
+    return sorted({Tag("data_policy", policy["name"].rpartition("/")[2], "data-policy") for policy in policies})
+
+
+def _columns(table: Json, policies: Mapping[str, Tag]) -> Iterator[Column]:
     primary_key = {name.lower() for name in dig(table, "tableConstraints", "primaryKey", "columns") or ()}
     partition_keys = {name.lower() for name in _partition_columns(table)}
     for parents, field in _fields(table):
@@ -107,7 +117,7 @@ def _columns(table: Json, policies: Mapping[str, Tag | None]) -> Iterator[Column
             field["name"],
             _sql_type(field),
             field.get("description") or None,
-            tags=(*filter(None, map(policies.get, _policy_names(field))), *governance),
+            tags=(*filter(None, map(policies.get, _policy_names(field))), *governance, *_data_policies(field)),
             partition_key=top_level_name in partition_keys,
             parents=parents,
             attributes={
@@ -180,9 +190,9 @@ def _size(table: Json) -> dict[str, Any]:
     return figures | {"createTime": _number(table.get("creationTime"))}
 
 
-def _family(newest: Json, shard_count: int) -> dict[str, Any]:
+def _family(newest: Json) -> dict[str, Any]:
     """One shard's size and age say nothing of the family, so they are left out."""
-    return {"shardCount": shard_count, "newestShard": newest["tableReference"]["tableId"]}
+    return {"newestShard": newest["tableReference"]["tableId"]}
 
 
 def _with_lineage(record: Table, table: Json) -> Table:
@@ -203,9 +213,19 @@ def _with_lineage(record: Table, table: Json) -> Table:
     return record._replace(location=str(places[0])) if places else record
 
 
+def as_link(record: Table, dataset: tuple[str, str], publisher: tuple[str, str] | None) -> Table:
+    """A table of a linked data set is its publisher's. The publisher's own table has the lineage of its definition."""
+    if publisher is None:
+        return record._replace(flows=record.flows or None)
+    flow = to_flow("LINK", (table_reference(*publisher, record.name),), (table_reference(*dataset, record.name),))
+    return record._replace(flows=(flow,), query=None, location=None)
+
+
 def _data_uris(table: Json) -> list[str]:
     external = table.get("externalDataConfiguration") or {}
-    managed = dig(table, "biglakeConfiguration", "storageUri")
+    options = table.get("externalCatalogTableOptions") or {}
+    in_catalog = dig(options, "storageDescriptor", "locationUri") or dig(options, "parameters", "metadata_location")
+    managed = dig(table, "biglakeConfiguration", "storageUri") or in_catalog
     root = managed or dig(external, "hivePartitioningOptions", "sourceUriPrefix")
     return [root] if root else external.get("sourceUris") or []
 

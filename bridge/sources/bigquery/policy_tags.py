@@ -1,15 +1,15 @@
 """Gives names to policy tags, which a table's schema holds only as numbers."""
 
+import json
 import re
 from functools import partial
 from typing import Any
 
-from google.api_core import exceptions
 from google.cloud import datacatalog_v1 as catalog
 
-from bridge.model import SourceError, Tag
-from bridge.sources.shared.google.connection import ONE_TRY, TIMEOUT, Connection
-from bridge.sources.shared.google.errors import Missing
+from bridge.model import Tag
+from bridge.sources.shared.google.connection import ONE_TRY, Connection
+from bridge.sources.shared.google.errors import Denied, Missing
 from bridge.sources.shared.google.once import Once
 from bridge.sources.shared.google.paging import pages
 
@@ -24,15 +24,19 @@ class PolicyTags:
         self._connection = connection
         self._once = Once()
 
-    def named(self, name: str) -> Tag | None:
-        """None if the tag has been deleted. Raises SourceError if that is not known."""
+    def named(self, name: str) -> Tag | str:
+        """The tag, or why it has no name. Raises SourceError if another try may tell."""
         match = _NAME.fullmatch(name)
         if not match:
-            raise SourceError(f"{name[:200]!r} is not the name of a policy tag")
+            return f"{name[:200]!r} is not the name of a policy tag"
         taxonomy, number = match.groups()
         read = partial(self._read, taxonomy)
-        # The tag may be newer than this run's copy of its taxonomy.
-        return self._once(taxonomy, read).get(number) or self._once(name, read).get(number)
+        try:
+            # The tag may be newer than this run's copy of its taxonomy.
+            tag = self._once(taxonomy, read).get(number) or self._once(name, read).get(number)
+        except Denied as error:  # As with the taxonomy of a data set that another organisation shares.
+            return str(error)
+        return tag or f"the policy tag {name} no longer exists"
 
     def _read(self, taxonomy: str) -> dict[str, Tag]:
         """By number: Google may spell the project as an id in one place and as a number in another."""
@@ -76,10 +80,7 @@ class PolicyTags:
 
     def _rest(self, message_type: Any, path: str, **query: Any) -> Any:
         url = f"{self._connection.access.emulator}/v1/{path}"
-        response = self._connection.session.get(url, params=query, timeout=TIMEOUT)
-        if not response.ok:
-            raise exceptions.from_http_response(response)  # type: ignore[no-untyped-call]
-        return message_type.from_json(response.content, ignore_unknown_fields=True)
+        return message_type.from_json(json.dumps(self._connection.get_json(url, **query)), ignore_unknown_fields=True)
 
 
 def _path(tag: catalog.PolicyTag, by_name: dict[str, catalog.PolicyTag]) -> str:

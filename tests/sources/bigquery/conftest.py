@@ -1,18 +1,18 @@
 import pytest
 
-from bridge.sandbox.bigquery import FakeBigQuery
 from bridge.sources.base import Context
 from bridge.sources.bigquery import BigQuerySettings
-from tests.sources.bigquery.official import check_resources
+from tests.sources.bigquery.official import RecordingBigQuery, check_replies, check_resources
 
 
 @pytest.fixture
 def bq():
-    """Whatever a test puts into the mock must also be valid by Google's description of the API."""
-    with FakeBigQuery() as fake:
+    """Whatever a test puts into the mock, and each reply, must be valid by Google's description of the API."""
+    with RecordingBigQuery() as fake:
         fake.put_dataset("shop.sales")
         yield fake
     check_resources(fake)
+    check_replies(fake)
 
 
 @pytest.fixture

@@ -136,6 +136,18 @@ def test_a_bad_key_file_is_named_but_not_quoted(open_source, tmp_path, content):
     assert "hunter2" not in str(caught.value)
 
 
+def test_a_file_that_impersonates_a_service_account(bq, tokens, open_source, tmp_path, private_key):
+    key = {"type": "service_account", "client_email": ACCOUNT, "private_key": private_key}
+    content = {
+        "type": "impersonated_service_account",
+        "service_account_impersonation_url": tokens.url + IMPERSONATION,
+        "source_credentials": key | {"token_uri": f"{bq.url}/oauth"},
+    }
+    (tmp_path / "key.json").write_text(json.dumps(content))
+    assert list(open_source(credentials="key.json").databases()) == ["shop.sales"]
+    assert bq.sent_to("/datasets").headers["authorization"] == "Bearer impersonated"
+
+
 def test_anonymous_sends_no_token(bq, source):
     source.database("shop.sales")
     assert "authorization" not in bq.requests[0].headers

@@ -10,8 +10,8 @@ ORDERS = resource("shop.sales.orders")
 SALES = resource("shop.sales")
 
 
-def scope(*names):
-    return Scope("bq", *names, exact=True)
+def scope(database=None, table=None, shard=""):
+    return Scope("bq", database, table, exact=True, hint=shard)
 
 
 def query(statement, into=None):
@@ -29,7 +29,8 @@ def query(statement, into=None):
             entry(ORDERS, tableChange={"table": {"tableName": resource("shop.sales.renamed")}}),
             [("shop.sales", "orders"), ("shop.sales", "renamed")],
         ),
-        (table_changed("shop.sales.events_20260304"), [("shop.sales", "events_*")]),
+        (table_changed("shop.sales.events_20260304"), [("shop.sales", "events_*", "events_20260304")]),
+        (entry(f"{SALES}/routines/recent", routineDeletion={"reason": "QUERY"}), [("shop.sales", "recent")]),
         (table_changed("shop.sales.orders$20260304"), [("shop.sales", "orders")]),
         (entry(SALES, datasetChange={"dataset": {"datasetName": SALES}}), [("shop.sales",)]),
         (entry(SALES, datasetDeletion={"reason": "DELETE"}), [("shop.sales",)]),
@@ -79,5 +80,5 @@ JUNK = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dicti
 def test_a_malformed_entry_never_raises(name, body):
     metadata = {"@type": audit_log.METADATA_TYPE, "tableChange": body, "jobChange": body}
     event = {"protoPayload": {"resourceName": name, "metadata": metadata}, "resource": body}
-    assert set(audit_log.changed_objects(event)) <= {("shop.sales", "orders")}
+    assert set(audit_log.changed_objects(event)) <= {("shop.sales", "orders", "")}
     assert audit_log.finished_job(event) in (None, ("shop", "", "j"))

@@ -1,11 +1,17 @@
+import random
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 
 from bridge.model import Cursor, Flow, Query, Reference, Unreadable
 from bridge.sandbox.bigquery import table_reference
+from bridge.sandbox.bigquery_fields import parse_mask
 from bridge.sources.base import History
+from bridge.sources.bigquery import jobs
+from bridge.sources.bigquery.api import JOB_FIELDS
 from bridge.sql.lineage import statement_lineage
+from tests.sources.bigquery.official import schema_fields
 
 HOUR = 3600
 INSERT = "INSERT INTO sales.totals SELECT amount FROM sales.orders"
@@ -18,9 +24,9 @@ def ours(table):
 
 def read(source, **history):
     """(the records, the cursor)"""
-    records = list(source.flows(History(**history)))
-    cursor = records.pop().position if records and isinstance(records[-1], Cursor) else None
-    return records, cursor
+    items = list(source.flows(History(**history)))
+    cursors = [history.get("cursor"), *(item.position for item in items if isinstance(item, Cursor))]
+    return [item for item in items if not isinstance(item, Cursor)], cursors[-1]
 
 
 def texts(records):
@@ -101,7 +107,7 @@ def test_a_continuous_query_does_not_hold_the_cursor(bq, source):
 def test_how_far_back_the_first_run_reads(bq, source):
     bq.add_query("shop", INSERT, "INSERT", ago=10 * 24 * HOUR)
     assert read(source) == ([], None)
-    assert read(source, cursor="edited by hand") == ([], None)
+    assert read(source, cursor="edited by hand")[0] == []
     assert texts(read(source, since=datetime.now(UTC) - timedelta(days=11))[0]) == [INSERT]
 
 
@@ -200,3 +206,73 @@ def test_jobs_can_be_turned_off(bq, open_source):
     source = open_source(jobs=False)
     assert read(source) == read(source, runs=("shop/US/job_0",)) == ([], None)
     assert bq.requests == []
+
+
+@pytest.fixture
+def small_windows(bq, monkeypatch):
+    monkeypatch.setattr("bridge.sources.bigquery.history.MOST_JOBS", 8)
+    bq.page_size = 4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_busy_history_is_read_in_windows_with_a_cursor_after_each(bq, source, small_windows, seed):
+    chance = random.Random(seed)
+    ages = [chance.uniform(60, chance.choice([HOUR, 100 * HOUR])) for _ in range(50)] + [90.5] * 12
+    for number, age in enumerate(sorted(ages, reverse=True)):
+        bq.add_query("shop", f"INSERT {number}", "INSERT", ago=age)
+    items = list(source.flows(History()))
+
+    assert sorted(int(item.sql.split()[1]) for item in items if isinstance(item, Query)) == list(range(62))
+    cursors = [index for index, item in enumerate(items) if isinstance(item, Cursor)]
+    assert max(later - earlier for earlier, later in pairwise([0, *cursors])) <= 20
+    for index in cursors[:: len(cursors) // 2]:  # A run that ends there loses nothing.
+        rest = {item.sql for item in items[index:] if isinstance(item, Query)}
+        assert rest <= set(texts(read(source, cursor=items[index].position)[0]))
+
+
+def test_a_failure_keeps_the_cursor_of_the_windows_before_it(bq, source, small_windows):
+    for hours in range(1, 41):
+        bq.add_query("shop", f"INSERT {hours}", "INSERT", ago=hours * HOUR)
+    read(source)
+    bq.refuse("*/jobs", after=len(bq.requests) - 1)
+    (*early, failure), cursor = read(source)
+    bq.allow_all()
+    later = texts(read(source, cursor=cursor)[0])
+    assert isinstance(failure, Unreadable)
+    assert (len({*texts(early), *later}), len(later) < 10) == (40, True)
+
+
+def test_plans_are_not_downloaded_and_all_that_lineage_needs_is(bq, source):
+    job = bq.add_query("shop", INSERT, "INSERT", reads=["shop.sales.orders"], sessionInfo={"sessionId": "s"})
+    job["statistics"]["query"]["queryPlan"] = [{"name": "S00: Input"}]
+    read(source)
+    assert not any(b"queryPlan" in body for _, body in bq.replies)
+    everything = dict.fromkeys(schema_fields("JobStatistics2"), "")
+    needed = jobs.without_plan({**job, "statistics": {"query": everything}})["statistics"]["query"]
+    assert needed.keys() <= parse_mask(JOB_FIELDS)["jobs"]["statistics"]["query"].keys()
+
+
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_a_job_without_a_type_holds_the_cursor_only_if_it_is_denied(bq, source, is_hidden):
+    for _ in range(2):
+        del bq.add_job("shop", {})["configuration"]
+    bq.add_query("shop", INSERT, "INSERT")
+    bq.refuse("*/jobs/*", times=2 * is_hidden)
+    (query, *failures), cursor = read(source)
+    assert (query.sql, len(failures), cursor is None) == (INSERT, is_hidden, is_hidden)
+    assert sum("/jobs/" in request.path for request in bq.requests) == 1
+
+
+def test_a_session_is_joined_although_an_earlier_run_read_its_start(bq, source):
+    session, stage = {"sessionInfo": {"sessionId": "s1"}}, RESULTS.replace("anon1", "stage")
+    create, fill = "CREATE TEMP TABLE t (a INT64)", "INSERT t SELECT a FROM sales.orders"
+    bq.add_query("shop", create, "CREATE_TABLE", ago=5 * HOUR, **session)
+    bq.add_query("shop", fill, "INSERT", stage, ago=4 * HOUR, **session)
+    bq.add_query("shop", INSERT, "INSERT", "shop.sales.totals", ago=3 * HOUR, **session)
+    bq.add_query("shop", "SELECT 1", "SELECT", RESULTS, ago=2 * HOUR)
+    _, cursor = read(source)
+    last = "INSERT sales.x SELECT a FROM t"
+    bq.add_query("shop", last, "INSERT", "shop.sales.x", reads=[stage], **session)
+
+    for history in ({"cursor": cursor}, {"runs": ("shop/US/job_4",)}):
+        assert texts(read(source, **history)[0]) == ["\n;\n".join((create, fill, last))]

@@ -120,7 +120,7 @@ def test_covers_only_its_own_projects(open_source):
 
 
 def test_the_server_never_sees_more_than_the_limit_in_a_second(bq, open_source):
-    list(open_source(requests_per_second=20).tables_named("shop.sales", [f"t{number}" for number in range(30)]))
+    list(open_source(requests_per_second=20).tables_named("shop.sales", [f"t{number}" for number in range(15)]))
     times = sorted(request.at for request in bq.requests)
     assert len(times) == 30
     assert max(bisect_left(times, start + 1) - index for index, start in enumerate(times)) <= 20
@@ -131,14 +131,21 @@ def test_probes_find_each_missing_permission(bq, open_source):
         failed = []
         for probe in open_source().probes():
             try:
-                probe.attempt()
+                if (probe.attempt() or "").startswith("Could not"):
+                    failed.append(probe.fix)
             except SourceError:
                 failed.append(probe.fix)
         return " ".join(failed)
 
     bq.put_table("shop.sales.t", field("a", policy_tag=bq.taxonomies.add("Risk", "High")))
     assert failures() == ""
-    roles = {"*/jobs": "resourceViewer", "*/sales*": "metadataViewer", "*/t": "metadataViewer", "/v1/*": "datacatalog"}
+    roles = {
+        "*/jobs": "resourceViewer",
+        "*/sales*": "metadataViewer",
+        "*/t": "metadataViewer",
+        "/v1/*": "datacatalog",
+        "*/routines": "metadataViewer",
+    }
     for path, role in roles.items():
         bq.allow_all()
         bq.refuse(path)

@@ -97,14 +97,72 @@ def test_a_project_that_is_not_configured_keeps_its_lineage(bq, sync, atlas, nam
     assert len(atlas.lineage(atlas.get("bigquery_column", f"bigquery:{namespace}.sales.orders.id"))) == 2
 
 
-def test_a_new_shard_has_as_long_to_get_its_tags_as_a_rebuilt_table(bq, atlas, atlas_settings, namespace):
-    config = {"atlas": atlas_settings, "sources": {"bq": bq.settings(namespace) | {"jobs": False}}}
-    bq.put_table(f"{namespace}.web.e_20260101", field("id"))
-    bq.put_table(f"{namespace}.web.e_20260102", field("id"), labels={"pii": "yes"})
-    assert run(config).failures == []
+def test_a_family_keeps_what_any_shard_has_without_reading_them_all_again(bq, sync, atlas, proxy, namespace):
+    def shards_read(**settings):
+        bq.requests.clear()
+        assert sync(**settings).exit_status == 0
+        return sum("/tables/e_" in request.path for request in bq.requests)
 
-    for day in ("03", "04"):
-        bq.put_table(f"{namespace}.web.e_202601{day}", field("id"))
-    assert run(config).failures == []
+    family, email = f"bigquery:sharded:{namespace}.web.e_", field("email", policy_tag=bq.taxonomies.add("Risk", "High"))
+    for day in range(1, 31):
+        bq.put_table(f"{namespace}.web.e_202601{day:02}", field("id"), *[email] * (day == 15))
 
-    assert "tag_pii" in atlas.classifications(atlas.get("bigquery_table", f"bigquery:sharded:{namespace}.web.e_"))
+    assert shards_read() == 30
+    assert (shards_read() <= 12, proxy.writes) == (True, [])
+    assert "tag_risk" in atlas.classifications(atlas.get("bigquery_column", f"{family}.email"))
+    assert shards_read(backfill=True) == 30
+
+    bq.drop_table(f"{namespace}.web.e_20260115")
+    shards_read()
+    assert atlas.column_names(atlas.get("bigquery_table", family)) == ["id"]
+
+
+def test_a_column_keeps_its_classification_when_its_taxonomy_is_denied(bq, sync, atlas, namespace):
+    high = bq.taxonomies.add("Risk", "High")
+    bq.put_table(f"{namespace}.crm.old", field("email", policy_tag=high))
+    sync()
+    bq.put_table(f"{namespace}.crm.new", field("email", policy_tag=high))
+    old, new = (f"bigquery:{namespace}.crm.{name}.email" for name in ("old", "new"))
+
+    bq.refuse("*/taxonomies/*")
+    assert sync().exit_status == 0
+    assert atlas.classifications(atlas.get("bigquery_column", old)).keys() == {"tag_risk", "tag_policy_tag"}
+    assert atlas.classifications(atlas.get("bigquery_column", new)) == {"tag_policy_tag": {"value": high}}
+
+    bq.allow_all()
+    assert sync().exit_status == 0
+    assert atlas.classifications(atlas.get("bigquery_column", new)).keys() == {"tag_risk"}
+
+
+def test_lineage_runs_through_a_link_biglake_and_any_spelling(bq, sync, atlas, namespace):
+    ours, theirs, id_ = namespace, f"{namespace}-publisher", field("id")
+    bq.put_table(f"{theirs}.market.people", id_)
+    bq.link_dataset(f"{ours}.bought", f"{theirs}.market")
+    bq.put_dataset(f"{ours}.my-lake.raw", type="BIGLAKE_ICEBERG")
+    storage = {"storageDescriptor": {"locationUri": f"gs://{namespace}/raw/events"}}
+    bq.put_table(f"{ours}.my-lake.raw.events", id_, externalCatalogTableOptions=storage)
+    bq.put_dataset(f"{ours}.Crm", isCaseInsensitive=True)
+    bq.put_table(f"{ours}.Crm.Leads", id_)
+    sql = " UNION ALL ".join(
+        f"SELECT id FROM {t}" for t in ("bought.people", f"`{ours}.my-lake.raw.events`", "crm.LEADS")
+    )
+    bq.put_view(f"{ours}.Crm.everyone", sql, id_)
+    bq.put_function(f"{ours}.Crm.some", "SELECT id AS person FROM Crm.everyone WHERE id > least")
+    assert sync(projects=[f"{namespace}*"]).failures == []
+
+    lake, everyone = f"bigquery:{ours}.`my-lake.raw`.events", f"bigquery:{ours}.Crm.everyone.id"
+    assert atlas.lineage(atlas.get("bigquery_column", f"bigquery:{ours}.Crm.some.person"), "INPUT") == {
+        (f"bigquery:{theirs}.market.people.id", f"bigquery:{ours}.bought.people.id"),
+        (f"bigquery:{ours}.bought.people.id", everyone),
+        (f"{lake}.id", everyone),
+        (f"bigquery:{ours}.Crm.Leads.id", everyone),
+        (everyone, f"bigquery:{ours}.Crm.some.person"),
+    }
+    ((path, _),) = atlas.lineage(atlas.get("bigquery_table", lake), "INPUT")
+    assert path.startswith(f"gs://{namespace}/raw/events/")
+
+    bq.unlisted.add(theirs)
+    del bq.datasets[f"{theirs}.market"]
+    (failure,) = sync(projects=[f"{namespace}*"]).failures
+    assert f"no longer lists the project {theirs}" in failure.cause
+    assert len(atlas.lineage(atlas.get("bigquery_table", f"bigquery:{ours}.bought.people"), "INPUT")) == 1

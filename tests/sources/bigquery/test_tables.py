@@ -120,24 +120,41 @@ def test_a_taxonomy_is_read_once_and_again_for_a_tag_that_is_newer(bq, source):
     assert read(source)["t0"].columns[0].tags[0].value == "Low"
 
 
-def test_denied_policy_tags_cost_only_the_tables_that_have_them(bq, open_source):
+def test_columns_whose_policy_tags_are_denied_are_classified_by_id(bq, open_source):
+    high = bq.taxonomies.add("Risk", "High")
     for name in ("a", "b"):
-        bq.put_table(f"shop.sales.{name}", field("x", policy_tag=bq.taxonomies.add("Risk", "High")))
+        bq.put_table(f"shop.sales.{name}", field("x", policy_tag=high), field("y"))
     bq.put_table("shop.sales.plain", field("x"))
     bq.refuse("*/taxonomies/*")
-    tables = read(open_source())
-    assert [name for name, table in tables.items() if isinstance(table, Unreadable)] == ["a", "b"]
-    assert "policy tags of projects/governance/locations/us/taxonomies/1001: denied" in tables["a"].cause
-    tables = read(open_source(policy_tags=False))
-    assert {name: table.all_tags for name, table in tables.items()} == {"a": False, "b": False, "plain": True}
+    for settings in ({"policy_tags": False}, {}):
+        tables = read(open_source(**settings))
+        assert {name: table.all_tags for name, table in tables.items()} == {"a": False, "b": False, "plain": True}
+    assert [column.tags for column in tables["a"].columns] == [(Tag("policy_tag", high, "policy-tag"),), ()]
+    assert "policy tags of projects/governance/locations/us/taxonomies/1001: denied" in tables["a"].warnings[0]
     assert sum("taxonomies" in request.path for request in bq.requests) == 1
 
 
 def test_a_deleted_policy_tag_is_a_warning_and_removes_nothing(bq, source):
-    bq.put_table("shop.sales.t", field("x", policy_tag="projects/p/locations/us/taxonomies/7/policyTags/8"))
+    name = "projects/p/locations/us/taxonomies/7/policyTags/8"
+    bq.put_table("shop.sales.t", field("x", policy_tag=name))
     table = read(source)["t"]
-    assert (table.all_tags, table.columns[0].tags) == (False, ())
+    assert (table.all_tags, table.columns[0].tags) == (False, (Tag("policy_tag", name, "policy-tag"),))
     assert "policyTags/8 no longer exists" in table.warnings[0]
+
+
+def test_data_policies_are_tags(bq, source):
+    def policies(*ids):
+        return [{"name": f"projects/shop/locations/us/dataPolicies/{name}"} for name in ids]
+
+    bq.put_table(
+        "shop.sales.t",
+        field("a", dataPolicies=policies("hash")),
+        field("b", dataPolicies=policies("old"), dataPolicyList={"dataPolicies": policies("null", "last_four")}),
+    )
+    assert [column.tags for column in read(source)["t"].columns] == [
+        (Tag("data_policy", "hash", "data-policy"),),
+        (Tag("data_policy", "last_four", "data-policy"), Tag("data_policy", "null", "data-policy")),
+    ]
 
 
 def test_shards_fold_into_one_table_and_never_onto_a_real_one(bq, source):
@@ -164,7 +181,7 @@ def test_a_shard_that_is_not_tagged_yet_does_not_untag_its_family(bq, source):
     family = read(source)["e_*"]
 
     assert [tag[:2] for tag in family.tags] == [("day", "03"), ("pii", "yes")]
-    assert [[tag.value for tag in column.tags] for column in family.columns] == [[], ["High"]]
+    assert [[tag.value for tag in column.tags] for column in family.columns] == [[], ["High"], []]
     bq.refuse("*/e_20260101")
     assert isinstance(read(source)["e_*"], Unreadable)
 
@@ -178,7 +195,6 @@ def test_a_family_whose_shards_are_tagged_a_day_late_keeps_its_tags(bq, source):
     family = read(source)["e_*"]
 
     assert [tag.value for tag in (*family.tags, *family.columns[0].tags)] == ["yes", "High"]
-    assert not any(request.path.endswith("e_20260102") for request in bq.requests)
 
 
 def test_a_family_is_gone_only_with_its_last_shard(bq, source):

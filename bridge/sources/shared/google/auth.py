@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import google.auth
-from google.auth import aws, identity_pool
+from google.auth import aws, identity_pool, impersonated_credentials
 from google.auth.credentials import AnonymousCredentials, Credentials
 from google.auth.exceptions import GoogleAuthError, RefreshError
 from google.oauth2 import credentials as user_account
@@ -61,6 +61,7 @@ def _loader(info: dict[str, Any]) -> Any:
     return {
         "service_account": service_account.Credentials.from_service_account_info,
         "authorized_user": user_account.Credentials.from_authorized_user_info,
+        "impersonated_service_account": impersonated_credentials.Credentials.from_impersonated_service_account_info,
     }[info["type"]]
 
 

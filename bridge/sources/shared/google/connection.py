@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
+from google.api_core import exceptions
 from google.api_core.retry import Retry
 from google.auth.credentials import Credentials
 from google.auth.transport.requests import AuthorizedSession
@@ -33,6 +34,7 @@ class Connection:
         self.access = access
         self._folder = folder
         self.once = Once(remember_failures=False)  # A listener outlives a failure to find credentials.
+        self.once_a_run = Once()  # For a source, which serves one run.
         self._failures_in_a_row = 0
 
     @property
@@ -48,6 +50,13 @@ class Connection:
         """A generated client, such as Dataplex's: over gRPC to Google or `grpc_endpoint`, over REST to `endpoint`."""
         client: T = self.once(client_class.__name__, lambda: self._new_client(client_class))
         return client
+
+    def get_json(self, url: str, **query: Any) -> dict[str, Any]:
+        """One try, for `call`, of a REST method whose client we do not use."""
+        response = self.session.get(url, params=query, timeout=TIMEOUT)
+        if not response.ok:
+            raise exceptions.from_http_response(response)  # type: ignore[no-untyped-call]
+        return dict(response.json())
 
     def call(self, what: str, request: Callable[[], T], limiter: RateLimiter | None = None) -> T:
         """Make a request until it succeeds or `retry_for` is over. Raises a SourceError that starts with `what`."""

@@ -23,7 +23,10 @@ _PASSING = (
 )
 _REQUEST_LINE = re.compile(r"^(GET|POST) \S+: ")
 # These 404s are about the project, about something on the way such as a connection, or about nothing that is named.
-_SOMETHING_ELSE = re.compile(r"[Pp]roject |Requested entity|Not found: (?!Table|Dataset|Job|Taxonomy)[A-Z][a-z]+ ")
+_SOMETHING_ELSE = re.compile(
+    r"[Pp]roject |Requested entity|Not found: (?!Table|Dataset|Routine|Job|Taxonomy)[A-Z][a-z]+ "
+)
+_TURNED_OFF = re.compile(r"has not been used in project \S+ before or it is disabled")
 _LONGEST_MESSAGE = 500
 
 
@@ -33,6 +36,10 @@ class Missing(SourceError):
 
 class Denied(SourceError):
     """A permission is lacking, or the API is turned off. Throttling is not this."""
+
+
+class Disabled(Denied):
+    """The API is turned off in the project."""
 
 
 class Unavailable(SourceError):
@@ -67,7 +74,7 @@ def translate(what: str, error: Exception) -> SourceError:
     if isinstance(error, GoogleAuthError | exceptions.Unauthorized):
         return SourceError(f"{what}: could not sign in to Google: {message}")
     if isinstance(error, exceptions.Forbidden):
-        return Denied(f"{what}: denied: {message}")
+        return (Disabled if _TURNED_OFF.search(message) else Denied)(f"{what}: denied: {message}")
     if isinstance(error, exceptions.NotFound) and _is_from_the_api(error) and not _SOMETHING_ELSE.match(message):
         return Missing(f"{what}: {message}")
     return SourceError(f"{what}: {message}")

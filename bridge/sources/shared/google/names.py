@@ -109,6 +109,8 @@ def bigquery_address(name: QualifiedName) -> tuple[str, str | None] | None:
             return database_name(project, dataset), None
         case "bigquery", (project, dataset, table):
             return database_name(project, dataset), table_name(table)
+        case "bigquery" | "biglake:table", (project, catalog, namespace, table):
+            return database_name(project, f"{catalog}.{namespace}"), table_name(table)
         case "bigquery:sharded", (project, dataset, prefix):
             return database_name(project, dataset), prefix.removesuffix(FAMILY_MARK) + FAMILY_MARK
     return None

@@ -8,10 +8,11 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, StringConstraints, model_validator
 
 from bridge.common.secrets import remember
+from bridge.model import SourceError
 from bridge.model.settings import Duration, Settings, Texts
 from bridge.sources.base import SourceSettings
 
-_PROJECT_ID = re.compile(r"([a-z0-9][a-z0-9.-]*:)?[a-z][a-z0-9_-]*")
+_PROJECT_ID = re.compile(r"([a-z0-9][a-z0-9.-]*:)?[a-z*?\[][a-z0-9_*?!\[\]-]*")
 _PROVIDER = re.compile(r"projects/\d+/locations/global/workloadIdentityPools/[\w-]+/providers/[\w-]+")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -19,7 +20,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 def _project_ids(projects: tuple[str, ...]) -> tuple[str, ...]:
     for project in projects:
         if not _PROJECT_ID.fullmatch(project):
-            raise ValueError(f"{project!r} is not a project id such as shop-prod. A project's name or number won't do")
+            raise ValueError(f"{project!r} is not a project id such as shop-prod or shop-*. A name or number won't do")
     return tuple(dict.fromkeys(projects))
 
 
@@ -84,6 +85,13 @@ class GoogleAccess(Settings):
             return self.endpoint
         return None
 
+    def endpoint_of(self, service: str) -> str:
+        """The URL of a REST API that is called besides the source's own. A private endpoint serves only that."""
+        if self.credentials == "anonymous" and not self.endpoint:
+            raise SourceError(f"{service}.googleapis.com is read over REST: set `endpoint` to the emulator's URL")
+        is_own = getattr(self, "type", None) == service
+        return (self.endpoint if is_own else self.emulator) or f"https://{service}.googleapis.com"
+
     @model_validator(mode="after")
     def _check_endpoint(self) -> Self:
         if self.credentials == "anonymous":
@@ -98,7 +106,7 @@ class GoogleSettings(GoogleAccess, SourceSettings):
     """The settings that all Google sources share."""
 
     projects: Projects
-    """The ids of the projects to read."""
+    """The ids of the projects to read, or globs such as `shop-*`."""
 
     @model_validator(mode="after")
     def _check_projects(self) -> Self:

@@ -30,6 +30,7 @@ _TABLE = {
     "sourceUris": "array<string>",
     "shardCount": "int",
     "newestShard": "string",
+    "shardsRead": "string",
 }
 _COLUMN = {
     "type": "string",
