@@ -123,6 +123,52 @@ def test_what_cannot_be_read_costs_itself_and_holds_the_cursor(google, refused):
         next(source_of(google, locations="eu").probes()).attempt()
 
 
+def test_a_run_or_its_links_may_be_reported_a_day_late(google):
+    new, late, bare = (google.put_process(US, "DATAPROC", name) for name in ("new", "late", "bare"))
+    google.put_run(new, MONDAY + DAY, [(CLEAN, MART)])
+    google.put_run(bare, MONDAY + DAY / 2, [])
+    _, (cursor,), _ = read(google)
+    google.put_run(late, MONDAY, [(RAW, CLEAN)])
+    google.events[f"{bare}/runs/r1/lineageEvents/e0"] = next(iter(google.events.values()))
+
+    flows, (cursor,), _ = read(google, History(cursor.position))
+
+    assert [flow.name for flow in flows] == ["late", "bare", "new"]
+    assert [flow.name for flow in read(google, History(cursor.position))[0]] == ["new"]
+
+
+def test_every_run_is_read_in_windows_and_a_failure_keeps_the_cursors_before_it(google, monkeypatch):
+    monkeypatch.setattr("bridge.sources.datalineage.source.WINDOW_RUNS", 10)
+    process = google.put_process(US, "COMPOSER", "export")
+    for day in range(30):
+        google.put_run(
+            process,
+            MONDAY + day * DAY,
+            [("s3:lake.in", f"bigquery:shop.sales.{'abcdefghij'[day % 10]}{'x' * (day // 10)}")],
+        )
+    google.refuse("ListLineageEvents */r25", times=1)
+
+    flows, cursors, (_,) = read(google)
+
+    assert (len(flows), len(cursors)) == (29, 2)
+    assert len(read(google, History(cursors[-1].position))[0]) == 11
+
+
+def test_a_stream_and_a_run_that_took_a_week_are_drawn(google):
+    google.put_run(google.put_process(US, "DATAFLOW", "stream"), None, [(RAW, CLEAN)], "STARTED", started=MONDAY)
+    google.put_run(google.put_process(US, "DATAPROC", "slow"), MONDAY, [(CLEAN, MART)], started=MONDAY - 7 * DAY)
+
+    assert edges(read(google, History(since=MONDAY))[0]) == {("raw", "clean"), ("clean", "mart")}
+
+
+def test_enabling_the_api_is_never_advised_without_its_cost(google):
+    google.turn_off("shop")
+    (probe,) = source_of(google).probes()
+
+    assert "which Google bills" in read(google)[2][0].cause
+    assert "which Google bills" in probe.fix
+
+
 def test_links_and_processes_beyond_one_page(google):
     process = google.put_process(US, "DATA_FUSION", "union")
     google.put_run(process, MONDAY, [(f"bigquery:shop.raw.t{number}", MART) for number in range(250)])
@@ -146,6 +192,7 @@ def test_links_and_processes_beyond_one_page(google):
         ("athena:awsdatacatalog.eu-west-1.d.t", ("glue", "eu-west-1:", ("d", "t"))),
         ("postgresql:`db.internal:5432`.shop.public.t", ("postgres", "db.internal:5432", ("shop", "public", "t"))),
         ("hive_metastore:`hms:9083`.d.t", ("hive", "hms:9083", ("d", "t"))),
+        ("biglake:table:p.lake.raw.t", ("bigquery", "", ("p", "lake.raw", "t"))),
         ("pubsub:topic:p.t", ("pubsub", "", ("p", "t"))),
         ("spanner:p.c.i.d.t", ("dataplex", "", ("spanner:p.c.i.d.t",))),
         ("no name", ("dataplex", "", ("no name",))),

@@ -1,6 +1,7 @@
 """The gRPC server, and the habits that Google's APIs share."""
 
 import re
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
@@ -66,10 +67,11 @@ class FakeGoogle:
 
     def __init__(self):
         self.calls = Counter()
+        self.latency = 0.0
         self._refusals = []
 
     def __enter__(self):
-        self._server = grpc.server(ThreadPoolExecutor(8))
+        self._server = grpc.server(ThreadPoolExecutor(64))
         for service, module, methods in self.services:
             handlers = {name: self._handler(module, name) for name in methods.split()}
             self._server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
@@ -89,6 +91,10 @@ class FakeGoogle:
         """Fail the calls whose `Method resource` matches the glob."""
         self._refusals.append({"pattern": pattern, "code": code, "times": times, "message": message})
 
+    def turn_off(self, project):
+        message = f"The API has not been used in project {number_of(project)} before or it is disabled. Enable it."
+        self.refuse(f"* projects/{project}*", message=message)
+
     def allow_all(self):
         self._refusals.clear()
 
@@ -102,6 +108,7 @@ class FakeGoogle:
 
     def _answer(self, method, request, context):
         self.calls[method] += 1
+        time.sleep(self.latency)
         fields = ("entry", "linked_resource", "name", "parent")
         resource = next(filter(None, (getattr(request, field, "") for field in fields)), "")
         try:
