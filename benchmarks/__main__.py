@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.servers import atlas_for_run
 
 ON_ONE_ATLAS = ("load", "rerun", "events", "footprint", "lineage", "graph", "databases", "trino")
-ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "sql_lineage")
+ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
 
 
 def passes(name: str, **environment: str) -> bool:

@@ -15,6 +15,7 @@ from bridge.sync.database import DatabaseSync
 from bridge.sync.lookup import Index
 from bridge.sync.planning.annotations import AnnotationDiff
 from bridge.sync.planning.mapping import Asset
+from bridge.sync.planning.partial import with_held_values
 from bridge.sync.planning.plan import Plan, Policy
 from bridge.sync.source import SourceSync
 
@@ -43,7 +44,7 @@ class _Chunk(ChunkSync):
         return {}
 
     def _diff(self, asset: Asset, before: Stored | None, policy: Policy) -> Plan:
-        return AnnotationDiff(asset, before, policy).plan()
+        return AnnotationDiff(asset if asset.all_tags else with_held_values(asset, before), before, policy).plan()
 
 
 class _Database(DatabaseSync):

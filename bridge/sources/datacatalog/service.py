@@ -22,6 +22,7 @@ from bridge.sources.dataplex.catalog import (
 from bridge.sources.dataplex.tags import aspect_tags
 from bridge.sources.shared.google.connection import Connection
 from bridge.sources.shared.google.errors import Denied, Missing
+from bridge.sources.shared.google.projects import ProjectSet
 from bridge.sources.shared.google.quota import Quota
 from bridge.sources.shared.google.settings import GoogleSettings
 
@@ -30,10 +31,9 @@ _SHUT_DOWN = "due to Data Catalog deprecation"
 
 class DataCatalog(Catalog):
     def __init__(self, settings: GoogleSettings, context: Context) -> None:
-        super().__init__()
-        self._settings = settings
         self._name = context.name
         self._connection = Connection(settings, context.folder)
+        super().__init__(ProjectSet(self._connection, settings.projects))
         self._reads = Quota(self._connection, 100)
         self._searches = Quota(self._connection, 20)
 
@@ -66,10 +66,10 @@ class DataCatalog(Catalog):
     def handle(self, group: Group, entry_id: str) -> str:
         return f"//{entry_id}" if ".googleapis.com/" in entry_id else f"{group.path}/entries/{entry_id}"
 
-    def bigquery_handle(self, project: str, dataset: str, table: str | None) -> str:
+    def bigquery_handle(self, project: str, dataset: str, table: str | None, location: str = "") -> str:
         return f"//{bigquery_entry_id(project, dataset, table)}"
 
-    def entry(self, handle: str) -> Entry | None:
+    def entry(self, handle: str, *, is_listed: bool = False) -> Entry | None:
         with self._client() as client:
             try:
                 if handle.startswith("//"):
@@ -106,13 +106,13 @@ class DataCatalog(Catalog):
         return self.once("visible tags", self._all_tags)
 
     def _all_tags(self) -> set[Tag]:
-        listings = (some for project in self._settings.projects for some in self._searched(project)[0].values())
+        listings = (some for project in self.projects.readable() for some in self._searched(project)[0].values())
         entries = each(self.entry, [listed.handle for listing in listings for listed in listing])
         return {tag for entry in entries if isinstance(entry, Entry) for mark in entry.marks for tag in mark.tags}
 
     def probes(self) -> Iterator[Probe]:
         fix = "Grant roles/datacatalog.viewer and roles/datacatalog.searchAdmin, or change to `type: dataplex`."
-        for project in self._settings.projects:
+        for project in self.projects.readable():
             yield Probe(f"search {project} and read an entry", partial(self._probe, project), fix)
 
     def _probe(self, project: str) -> str | None:

@@ -5,12 +5,15 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from bridge.model import Column
+from bridge.model import Column, Tag
 from bridge.sources.dataplex.catalog import Entry, Marks
 from bridge.sources.dataplex.tags import aspect_tags
+from bridge.sources.shared.google.profiles import profile_tags
 
 # Google's own types are asked for by the first name and come back under the second.
 _BUILT_IN_PROJECTS = ("dataplex-types", "655216118709")
+_PROFILE = "sensitive-data-protection-profile"
+_WANTED = ("schema", "overview", "contacts", _PROFILE)
 _STORAGE_URI = re.compile(r"(?:gs|s3a?)://.+")
 _STORAGE_RESOURCE = re.compile(r"//storage\.googleapis\.com/(?:projects/[^/]+/buckets/)?(.+)")
 _MARKUP = re.compile(r"<[^<>]*>")
@@ -41,7 +44,7 @@ class AspectKey(NamedTuple):
     @property
     def is_wanted(self) -> bool:
         """Google's other aspects are no tags, and some, such as a data profile, hold values from the table."""
-        return not self.is_built_in or self.type_id in ("schema", "overview", "contacts") or self.names_storage
+        return not self.is_built_in or self.type_id in _WANTED or self.names_storage
 
     @property
     def names_storage(self) -> bool:
@@ -63,7 +66,7 @@ def to_entry(entry: Any, aspects: Mapping[AspectKey, dict[str, Any]], holds_data
     storage = [source.resource, *(data for key, data in aspects.items() if key.is_built_in and key.names_storage)]
     return Entry(
         columns=tuple(_columns(built_in["schema"], ())) if "schema" in built_in else None,
-        marks=marks,
+        marks=(*marks, Marks("", _profile(built_in.get(_PROFILE, {})))),
         description=source.description or _plain_text(built_in.get("overview", {})) or None,
         owner=_owner(built_in.get("contacts", {})),
         labels=tuple(sorted(source.labels.items())),
@@ -84,6 +87,13 @@ def _columns(record: Mapping[str, Any], parents: tuple[str, ...]) -> Iterator[Co
             mode = {"mode": field.get("mode")}
             yield Column(name, data_type, field.get("description") or None, parents=parents, attributes=mode)
             yield from _columns(field, (*parents, name))
+
+
+def _profile(aspect: Mapping[str, Any]) -> tuple[Tag, ...]:
+    """Google documents each of `infoTypes` as a record, but shows no JSON, so a bare name counts too."""
+    found = (*(aspect.get("infoTypes") or ()), *(aspect.get("columnInfoTypes") or ()))
+    names = (item.get("infoType") if isinstance(item, dict) else item for item in found)
+    return profile_tags(aspect.get("sensitivity"), aspect.get("risk"), (str(name) for name in names if name))
 
 
 def _plain_text(overview: Mapping[str, Any]) -> str:

@@ -4,24 +4,32 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from bridge.model import PARAMETER, Column, Container, SourceError, Tag, Term, Unreadable
 from bridge.sources.base import Context, Probe, Source
-from bridge.sources.shared.google.names import QualifiedName, bigquery_address
+from bridge.sources.shared.google.names import QualifiedName, bigquery_address, database_name, table_name
 from bridge.sources.shared.google.once import Once
 from bridge.sources.shared.google.settings import GoogleSettings
+
+if TYPE_CHECKING:  # It imports Google's packages, which loading a config must not need.
+    from bridge.sources.shared.google.projects import ProjectSet
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 ASPECT = "aspect"
 BIGQUERY_GROUP = "@bigquery"
+BIGLAKE_GROUP = "@biglake"
+TABLE_GROUPS = (BIGQUERY_GROUP, BIGLAKE_GROUP)  # Their entries are data sets and tables of BigQuery.
 OWN_GROUP = "@dataplex"
-AT_ONCE = 8
+AT_ONCE = 16
 
 _ENTRY_NAME = re.compile(r"projects/([^/]+)/locations/([^/]+)/entryGroups/([^/]+)/entries/(.+)", re.DOTALL)
 _DATABASE = re.compile(r"((?:[^:]+:)?[^.:]+)\.([a-z0-9-]+)\.(@?[\w-]+)")
+_BIGLAKE = re.compile(
+    r"biglake\.googleapis\.com/projects/([^/]+)/catalogs/([^/]+)/namespaces/([^/]+)(?:/tables/([^/]+))?"
+)
 _TOPICS = "pubsub.googleapis.com/projects/{}/topics/"
 
 
@@ -76,6 +84,8 @@ class Listed(NamedTuple):
 
     def bigquery_address(self) -> tuple[str, str | None] | None:
         """None for routines and models, although a model is named like a table."""
+        if match := _BIGLAKE.fullmatch(self.id):
+            return database_name(match[1], f"{match[2]}.{match[3]}"), match[4] and table_name(match[4])
         name = QualifiedName.parse(self.fully_qualified_name)
         return bigquery_address(name) if name and not re.search(r"/datasets/[^/]+/models/", self.id) else None
 
@@ -106,7 +116,8 @@ class Entry(NamedTuple):
 class Catalog(ABC):
     """One run's view. Every method may raise SourceError."""
 
-    def __init__(self) -> None:
+    def __init__(self, projects: "ProjectSet") -> None:
+        self.projects = projects
         self.once = Once()
 
     @abstractmethod
@@ -126,12 +137,15 @@ class Catalog(ABC):
         """The handle of an entry that may not have been listed."""
 
     @abstractmethod
-    def bigquery_handle(self, project: str, dataset: str, table: str | None) -> str | None:
-        """None if the catalog does not know the data set."""
+    def bigquery_handle(self, project: str, dataset: str, table: str | None, location: str = "") -> str | None:
+        """None if the catalog does not know the data set. Its location, if given, spares the search for it."""
 
     @abstractmethod
-    def entry(self, handle: str) -> Entry | None:
-        """With all its tags and terms, read afresh. None only if Google says that it does not exist."""
+    def entry(self, handle: str, *, is_listed: bool = False) -> Entry | None:
+        """With all its tags and terms. None only if Google says that it does not exist.
+
+        All is read afresh, but for the terms of an entry that is read with all the others of its listing.
+        """
 
     @abstractmethod
     def probes(self) -> Iterable[Probe]: ...
@@ -162,7 +176,11 @@ class CatalogReader(Source):
 
 
 def bigquery_entry_id(project: str, dataset: str, table: str | None) -> str:
-    return f"bigquery.googleapis.com/projects/{project}/datasets/{dataset}" + (f"/tables/{table}" if table else "")
+    catalog, _, namespace = dataset.rpartition(".")
+    parent = f"bigquery.googleapis.com/projects/{project}/datasets/{dataset}"
+    if catalog:
+        parent = f"biglake.googleapis.com/projects/{project}/catalogs/{catalog}/namespaces/{namespace}"
+    return f"{parent}/tables/{table}" if table else parent
 
 
 def each(read: Callable[[T], R], items: Iterable[T], name: Callable[[T], str] = str) -> Iterator[R | Unreadable]:

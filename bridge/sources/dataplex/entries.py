@@ -75,24 +75,27 @@ class Entries(CatalogReader):
     def covers(self, database: str, table: str | None = None) -> bool:
         group = Group.named(database)
         locations = getattr(self.settings, "locations", ())
-        if not group or group.project not in self.settings.projects or (locations and group.location not in locations):
+        if not group or group.project not in self._catalog.projects or (locations and group.location not in locations):
+            return False
+        # BigLake's data sets are named like groups. Only the scopes of their events have hints.
+        if self.hints and (hints := self.hints.about(database)) and "" not in hints:
             return False
         return super().covers(database, table)
 
     def databases(self) -> Iterator[str | Unreadable]:
-        for project in self.settings.projects:
-            found = self._catalog.groups(project)
+        for project in self._catalog.projects.found():
+            found = [project] if isinstance(project, Unreadable) else self._catalog.groups(project)
             yield from (item for item in found if isinstance(item, Unreadable))
             groups = [item for item in found if isinstance(item, Group) and self.covers(item.database)]
             yield from filter(None, each(self._database_name, groups, lambda group: group.database))
 
     def database(self, name: str) -> Container | Gone:
-        return self._catalog.group(_group(name)) or Gone(name)
+        return self._catalog.group(_group(name)) or self._gone(_group(name), name)
 
     def tables(self, database: str, wanted: Callable[[str], bool]) -> Iterator[Table | Unreadable]:
         group = _group(database)
         handles = {group.table_name(listed.id): listed.handle for listed in self._listing(group)}
-        found = each(lambda name: self._table(group, name, handles[name]), filter(wanted, handles))
+        found = each(lambda name: self._table(group, name, handles[name], is_listed=True), filter(wanted, handles))
         return (table for table in found if not isinstance(table, Gone))
 
     def tables_named(self, database: str, names: Collection[str]) -> Iterator[Table | Gone | Unreadable]:
@@ -104,13 +107,13 @@ class Entries(CatalogReader):
 
     def owns(self, reference: Reference) -> bool:
         if reference.system == "pubsub":
-            return len(reference.path) == 2 and reference.path[0] in self.settings.projects
+            return len(reference.path) == 2 and reference.path[0] in self._catalog.projects
         return reference.system == CATALOG_ENTRY and len(reference.path) == 1
 
     def address(self, path: tuple[str, ...]) -> tuple[str, str] | None:
         if len(path) == 1:
             return self._by_qualified_name.get(path[0])
-        if len(path) == 2 and path[0] in self.settings.projects:
+        if len(path) == 2 and path[0] in self._catalog.projects:
             return Group.of_topics(path[0]).database, path[1]
         return super().address(path)
 
@@ -120,7 +123,8 @@ class Entries(CatalogReader):
             return
         table: str | None = change.entry_id
         # The feed may give the project's number. Asking each project for the entry by name does no harm.
-        projects = self.settings.projects if change.group.project.isdigit() else (change.group.project,)
+        project = change.group.project
+        projects = self._catalog.projects.with_number(project) if project.isdigit() else (project,)
         if change.name and change.name.system == "pubsub:topic" and change.group.holds_topics:
             projects, table = change.name.segments[:1], change.name.segments[-1]
         elif change.group.id.startswith("@") and _INTERNAL_ID.fullmatch(change.entry_id):
@@ -132,7 +136,8 @@ class Entries(CatalogReader):
                 yield Scope(self.name, group.database, name, exact=True)
 
     def probes(self) -> Iterable[Probe]:
-        return self._catalog.probes()
+        yield from self._catalog.projects.probes()
+        yield from self._catalog.probes()
 
     def _database_name(self, group: Group) -> str | None:
         """The two groups that mostly hold what is written elsewhere count only if they hold something more."""
@@ -154,10 +159,14 @@ class Entries(CatalogReader):
                 addresses[name] = None if name in addresses else (database, group.table_name(listed.id))
         return addresses
 
-    def _table(self, group: Group, name: str, handle: str) -> Table | Gone:
-        entry = self._catalog.entry(handle)
+    def _gone(self, group: Group, name: str) -> Gone:
+        self._catalog.projects.check_listed(group.project)
+        return Gone(name)
+
+    def _table(self, group: Group, name: str, handle: str, *, is_listed: bool = False) -> Table | Gone:
+        entry = self._catalog.entry(handle, is_listed=is_listed)
         if entry is None:
-            return Gone(name)
+            return self._gone(group, name)
         marked = place(entry.marks, entry.columns or ())
         uris = _storage(entry)
         location = _location(uris)

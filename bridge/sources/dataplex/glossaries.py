@@ -1,26 +1,50 @@
 """Business glossaries, and the links that attach their terms to entries and to each other."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from google.cloud import dataplex_v1
 
+from bridge.common.text import counted
 from bridge.model import SourceError, Term, Unreadable
 from bridge.sources.dataplex.aspects import column_in
 from bridge.sources.dataplex.catalog import OWN_GROUP, Catalog, Group, Marks, each
 from bridge.sources.shared.google.connection import Connection
-from bridge.sources.shared.google.errors import Denied
+from bridge.sources.shared.google.errors import Denied, Missing
 from bridge.sources.shared.google.quota import Quota
 
 _LINK_TYPES = "projects/dataplex-types/locations/global/entryLinkTypes/"
 _TERM = re.compile(r"(projects/[^/]+/locations/[^/]+/glossaries/([^/]+))/terms/([^/]+)$")
+_PROJECT = re.compile(r"\bprojects/[^/]+")
+_NAMES_ITS_PROJECT = re.compile(r"projects/[^/]+(?=/locations/[^/]+/entryGroups/@[^/]+/entries/[^/]+/projects/)")
+
+Place = tuple[str, str]  # A project and a location.
+
+
+class _Linked(NamedTuple):
+    term: Term
+    attached: list[tuple[str, Marks]]  # With the name of each entry that it defines.
+
+
+@dataclass
+class _Survey:
+    """Every term with its links. Google allows few link calls, and there are far fewer terms than entries."""
+
+    terms: list[Term] = field(default_factory=list)
+    # By the entry's name without its projects, which may be ids or numbers, and then by its name as the link has it.
+    marks: dict[str, dict[str, list[Marks]]] = field(default_factory=dict)
+    causes: list[str] = field(default_factory=list)  # Why it is incomplete.
 
 
 class Glossaries:
-    def __init__(self, catalog: Catalog, connection: Connection) -> None:
+    def __init__(
+        self, catalog: Catalog, connection: Connection, places: Callable[[], Iterable[Place | Unreadable]]
+    ) -> None:
         self._catalog = catalog
         self._connection = connection
+        self._places = places
         self._glossary_reads = Quota(connection, 200, 60)
         self._link_reads = Quota(connection, 400, 60)
 
@@ -28,48 +52,87 @@ class Glossaries:
     def _client(self) -> dataplex_v1.BusinessGlossaryServiceClient:
         return self._connection.client(dataplex_v1.BusinessGlossaryServiceClient)
 
-    def names(self, project: str, location: str) -> list[str]:
-        parent = f"projects/{project}/locations/{location}"
-        found = self._glossary_reads.children(self._client.list_glossaries, "glossaries", parent)
-        return [glossary.name for glossary in found]
+    @property
+    def _survey(self) -> _Survey:
+        return self._catalog.once("terms", self._read_all)
 
-    def terms(self, places: Sequence[tuple[str, str]]) -> Iterator[Term]:
+    def terms(self) -> Iterator[Term]:
         """Those of every place that answers; then raises SourceError if one did not."""
-        causes = []
-        for found in each(lambda place: list(self._terms_in(*place)), places):
-            for term in [found] if isinstance(found, Unreadable) else found:
-                if isinstance(term, Unreadable):
-                    causes.append(term.cause)
-                else:
-                    yield term
-        if causes:
+        yield from self._survey.terms
+        if causes := self._survey.causes:
             raise SourceError(causes[0] + (f" (and {len(causes) - 1} more like it)" if len(causes) > 1 else ""))
 
+    def listed_for(self, entry: str) -> list[Marks] | None:
+        """Its terms, as this run has read them from the terms' side. None if only the entry itself can tell."""
+        candidates = self._survey.marks.get(_PROJECT.sub("", entry), {})
+        if self._survey.causes:
+            return None
+        return candidates.get(_spelled_alike(entry)) if candidates else []
+
     def attached_to(self, entry: str) -> Iterator[Marks]:
-        for link in self._links(entry, "definition"):
-            # The term is the end that is a term; the other end is this entry, with the column as its path.
-            assets = [end for end in link.entry_references if not _TERM.search(end.name)]
-            for term in self._terms_at(link):
-                yield from (Marks(column_in(asset.path), terms=((term.glossary, term.name),)) for asset in assets)
+        """Its terms, asked for now from its own side."""
+        return (marks for link in self._links(entry, "definition") for _, marks in self._marks(link))
 
-    def _terms_in(self, project: str, location: str) -> Iterator[Term | Unreadable]:
-        names = self.names(project, location)
-        if not names:
-            return
+    def compare(self, entries: Iterable[str]) -> str:
+        """For `doctor`: whether a full run finds the terms that these entries themselves name."""
+        count = len(list(self.terms()))
+        for entry in entries:
+            own, listed = set(self.attached_to(entry)), self.listed_for(entry)
+            if listed is not None and (missed := own.difference(listed)):
+                raise SourceError(f"{entry} has the term {'/'.join(min(missed).terms[0])}, which a full run misses")
+        return counted(count, "term")
+
+    def _read_all(self) -> _Survey:
+        survey, places = _Survey(), list(self._places())
+        readable = (place for place in places if not isinstance(place, Unreadable))
+        by_place = list(each(lambda place: self._terms_in(*place), readable))
+        pairs = (pair for some in by_place if not isinstance(some, Unreadable) for pair in some)
+        for found in (*places, *by_place, *each(lambda pair: self._linked(*pair), pairs)):
+            if isinstance(found, Unreadable):
+                survey.causes.append(found.cause)
+            elif isinstance(found, _Linked):
+                survey.terms.append(found.term)
+                for entry, marks in found.attached:
+                    by_name = survey.marks.setdefault(_PROJECT.sub("", entry), {})
+                    by_name.setdefault(_spelled_alike(entry), []).append(marks)
+        return survey
+
+    def _terms_in(self, project: str, location: str) -> list[tuple[Term, str]]:
+        """Each with the name of its entry."""
+        group, parent = Group(project, location, OWN_GROUP), f"projects/{project}/locations/{location}"
+        try:
+            found = self._glossary_reads.children(self._client.list_glossaries, "glossaries", parent)
+            names = [glossary.name for glossary in found]
+        except SourceError as error:
+            if self._catalog.projects.may_skip(project, error):
+                return []
+            raise
         # Links know a term by its entry, whose id holds the project's number.
-        ids = ((_TERM.search(entry.id), entry) for entry in self._catalog.listing(Group(project, location, OWN_GROUP)))
-        entries = {(match[2], match[3]): entry.handle for match, entry in ids if match}
-        for name in names:
-            glossary_id = name.rpartition("/")[2]
-            pairs = [(term, entries.get((glossary_id, key))) for key, term in self._glossary(name).items()]
-            yield from each(lambda pair: self._linked(*pair), pairs)
+        ids = ((_TERM.search(entry.id), entry) for entry in (self._catalog.listing(group) if names else ()))
+        entries = {(match[2], match[3]): entry.id for match, entry in ids if match}
+        return [
+            (term, self._catalog.handle(group, entries.get((name.rpartition("/")[2], key), f"{name}/terms/{key}")))
+            for name in names
+            for key, term in self._glossary(name).items()
+        ]
 
-    def _linked(self, term: Term, entry: str | None) -> Term:
+    def _linked(self, term: Term, entry: str) -> _Linked:
         others: dict[str, set[tuple[str, str]]] = {"synonym": set(), "related": set()}
-        for link in self._links(entry, *others) if entry else ():
-            names = {(other.glossary, other.name) for other in self._terms_at(link)}
-            others[link.entry_link_type.rpartition("/")[2]] |= names - {(term.glossary, term.name)}
-        return term._replace(synonyms=tuple(sorted(others["synonym"])), related=tuple(sorted(others["related"])))
+        attached: list[tuple[str, Marks]] = []
+        for link in self._links(entry, "definition", *others):
+            if (kind := link.entry_link_type.rpartition("/")[2]) in others:
+                names = {(other.glossary, other.name) for other in self._terms_at(link)}
+                others[kind] |= names - {(term.glossary, term.name)}
+            else:
+                attached += self._marks(link)
+        term = term._replace(synonyms=tuple(sorted(others["synonym"])), related=tuple(sorted(others["related"])))
+        return _Linked(term, attached)
+
+    def _marks(self, link: Any) -> Iterator[tuple[str, Marks]]:
+        """One end of a definition is the term. The other is an entry, with the column as its path."""
+        assets = [end for end in link.entry_references if not _TERM.search(end.name)]
+        for term in self._terms_at(link):
+            yield from ((end.name, Marks(column_in(end.path), terms=((term.glossary, term.name),))) for end in assets)
 
     def _terms_at(self, link: Any) -> Iterator[Term]:
         for end in link.entry_references:
@@ -86,6 +149,8 @@ class Glossaries:
             yield from self._link_reads.listed(
                 method, "entry_links", entry, name=place, entry=entry, entry_link_types=link_types, page_size=10
             )
+        except Missing:  # Others have seen this answer for an entry without links.
+            return
         except Denied as error:
             # Unlike the entry itself, its links are not covered by Dataplex's roles.
             advice = "Grant the right to read its metadata in the system that holds it, or set `terms: false`."
@@ -106,6 +171,11 @@ class Glossaries:
             )
             for term in reads.children(client.list_glossary_terms, "terms", name)
         }
+
+
+def _spelled_alike(entry: str) -> str:
+    """Where the entry's id names its project, as in Google's own groups, it does not matter how the rest does."""
+    return _NAMES_ITS_PROJECT.sub("", entry, count=1)
 
 
 def _title(item: Any) -> str:

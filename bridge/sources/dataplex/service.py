@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,10 @@ from bridge.model import Container, SourceError, Term, Unreadable
 from bridge.sources.base import Probe
 from bridge.sources.dataplex.aspects import AspectKey, to_entry
 from bridge.sources.dataplex.catalog import (
+    BIGLAKE_GROUP,
     BIGQUERY_GROUP,
+    OWN_GROUP,
+    TABLE_GROUPS,
     Catalog,
     Entry,
     Group,
@@ -27,24 +31,26 @@ from bridge.sources.shared.free_tags import free_tags
 from bridge.sources.shared.google.connection import Connection
 from bridge.sources.shared.google.errors import Missing
 from bridge.sources.shared.google.names import database_name
+from bridge.sources.shared.google.projects import ProjectSet
 from bridge.sources.shared.google.quota import Method, Quota
 
 MOST_ASPECTS = 100  # In one answer; Google drops the rest without a sign.
 _BEYOND_REGIONS = ("us", "eu", "global")
 _VIEWER = "Enable dataplex.googleapis.com and grant roles/dataplex.catalogViewer in the project."
+_PROBED_ENTRIES = 20
 _View = dataplex_v1.EntryView
 
 
 class DataplexCatalog(Catalog):
     def __init__(self, settings: BaseDataplexSettings, folder: Path) -> None:
-        super().__init__()
         self._settings = settings
         self._connection = Connection(settings, folder)
-        self._entry_reads = Quota(self._connection, 100)
+        super().__init__(ProjectSet(self._connection, settings.projects))
+        self._entry_reads = Quota(self._connection, 6000, 60)
         self._definition_reads = Quota(self._connection, 100, 60)  # Entry groups and aspect types.
         self._containers: dict[Group, Container] = {}
         self._dataset_groups: dict[str, Group] = {}
-        self._glossaries = Glossaries(self, self._connection)
+        self._glossaries = Glossaries(self, self._connection, self._glossary_places)
 
     @property
     def _client(self) -> dataplex_v1.CatalogServiceClient:
@@ -67,14 +73,13 @@ class DataplexCatalog(Catalog):
     def handle(self, group: Group, entry_id: str) -> str:
         return f"{group.path}/entries/{entry_id}"
 
-    def bigquery_handle(self, project: str, dataset: str, table: str | None) -> str | None:
+    def bigquery_handle(self, project: str, dataset: str, table: str | None, location: str = "") -> str | None:
         database = database_name(project, dataset)
-        group = self._dataset_groups.get(database) or self.once(
-            ("find", database), lambda: self._find(project, dataset)
-        )
+        group = _table_group(project, dataset, location) if location else self._dataset_groups.get(database)
+        group = group or self.once(("find", database), lambda: self._find(project, dataset))
         return group and self.handle(group, bigquery_entry_id(project, dataset, table))
 
-    def entry(self, handle: str) -> Entry | None:
+    def entry(self, handle: str, *, is_listed: bool = False) -> Entry | None:
         try:
             # The default view gives only the keys of optional aspects, and every tag of a user's is optional.
             found = self._entry(handle, _View.ALL)
@@ -86,20 +91,31 @@ class DataplexCatalog(Catalog):
         entry = to_entry(found, aspects, self._holds_data)
         if not self._settings.terms:
             return entry
-        return entry._replace(marks=(*entry.marks, *self._glossaries.attached_to(handle)))
+        terms = self._glossaries.listed_for(found.name or handle) if is_listed else None
+        return entry._replace(marks=(*entry.marks, *(self._glossaries.attached_to(handle) if terms is None else terms)))
 
     def terms(self) -> Iterable[Term]:
-        projects = self._settings.projects if self._settings.terms else ()
-        return self._glossaries.terms([(project, place) for project in projects for place in self._locations(project)])
+        return self._glossaries.terms() if self._settings.terms else ()
 
     def probes(self) -> Iterator[Probe]:
-        for project in self._settings.projects:
+        for project in self.projects.readable():
             yield Probe(f"list entry groups in {project}", partial(self._probe_groups, project), _VIEWER)
             fix = f"{_VIEWER} Grant it too in the projects that hold aspect types and glossaries."
             yield Probe(f"read an entry in {project}", partial(self._probe_entry, project), fix)
             if self._settings.terms:
-                fix = f"{_VIEWER} Or set `terms: false`."
-                yield Probe(f"list glossaries in {project}", partial(self._probe_glossaries, project), fix)
+                fix = f"{_VIEWER} Put each glossary's project and location in the config, or set `terms: false`."
+                yield Probe(f"find the terms of entries in {project}", partial(self._probe_terms, project), fix)
+
+    def _glossary_places(self) -> Iterator[tuple[str, str] | Unreadable]:
+        """An entry can take its terms from its own location, or from `global`."""
+        for project in self.projects.found():
+            if isinstance(project, Unreadable):
+                yield project
+                continue
+            try:
+                yield from ((project, place) for place in dict.fromkeys(("global", *self._locations(project))))
+            except SourceError as error:
+                yield from self._unreadable(project, project, error)
 
     def _definition(self, method: Method, name: str) -> Any:
         return self._definition_reads.get(method, name, name=name)
@@ -122,7 +138,7 @@ class DataplexCatalog(Catalog):
         try:
             locations = self._locations(project)
         except SourceError as error:
-            yield Unreadable(project, str(error))
+            yield from self._unreadable(project, project, error)
             return
         for found in each(lambda location: list(self._groups_in(project, location)), locations):
             yield from [found] if isinstance(found, Unreadable) else found
@@ -136,14 +152,17 @@ class DataplexCatalog(Catalog):
                 self._containers[group] = _container(group, found)
                 yield group
         except SourceError as error:
-            yield Unreadable(f"{project}.{location}", str(error))
+            yield from self._unreadable(project, f"{project}.{location}", error)
+
+    def _unreadable(self, project: str, name: str, error: SourceError) -> list[Unreadable]:
+        return [] if self.projects.may_skip(project, error) else [Unreadable(name, str(error))]
 
     def _listing(self, group: Group) -> list[Listed]:
         entries = []
         for found in self._entries(group):
             entry_id = found.name.partition(f"/entryGroups/{group.id}/entries/")[2]
             entries.append(Listed(entry_id, self.handle(group, entry_id), found.fully_qualified_name))
-            if group.id == BIGQUERY_GROUP and (address := entries[-1].bigquery_address()):
+            if group.id in TABLE_GROUPS and (address := entries[-1].bigquery_address()):
                 self._dataset_groups[address[0]] = group
         return entries
 
@@ -151,7 +170,7 @@ class DataplexCatalog(Catalog):
         """A data set's name does not tell its location. Asking each spares the small quota for listing groups."""
         failure = None
         for location in self._locations(project):
-            group = Group(project, location, BIGQUERY_GROUP)
+            group = _table_group(project, dataset, location)
             try:
                 self._entry(self.handle(group, bigquery_entry_id(project, dataset, None)), _View.BASIC)
             except SourceError as error:
@@ -196,8 +215,14 @@ class DataplexCatalog(Catalog):
                 return None
         return "no entry to try"
 
-    def _probe_glossaries(self, project: str) -> str:
-        return f"{len(self._glossaries.names(project, self._locations(project)[0]))} in the first location"
+    def _probe_terms(self, project: str) -> str:
+        groups = (group for group in self.groups(project) if isinstance(group, Group) and group.id != OWN_GROUP)
+        entries = (entry.name for group in groups for entry in islice(self._entries(group), _PROBED_ENTRIES // 2))
+        return self._glossaries.compare(islice(entries, _PROBED_ENTRIES))
+
+
+def _table_group(project: str, dataset: str, location: str) -> Group:
+    return Group(project, location, BIGLAKE_GROUP if "." in dataset else BIGQUERY_GROUP)
 
 
 def _aspects(entry: Any) -> dict[AspectKey, Any]:

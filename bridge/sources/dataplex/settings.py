@@ -8,4 +8,4 @@ class BaseDataplexSettings(GoogleSettings):
     locations: Locations = ()
     """Only these, such as `us`, `europe-west1` or `global`. Empty means all, which costs 40 or more calls a project."""
     terms: bool = True
-    """Read glossaries and the terms attached to entries. It costs one more call for each entry."""
+    """Read glossaries and the terms attached to entries. Each of `projects` is searched for glossaries."""

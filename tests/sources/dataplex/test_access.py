@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from bridge.model import Gone, SourceError, Unreadable
+from bridge.sandbox.bigquery import FakeBigQuery, project_number
 from bridge.sources import settings_class
 from tests.sources.dataplex.reading import (
     DATABASE,
@@ -71,8 +72,8 @@ def test_a_quota_is_kept_in_each_location_apart(dataplex, monkeypatch):
             dataplex.put_entry(group_path("shop", location, "landing"), f"e{number}")
     source = entries(dataplex)
 
-    tables(source, "shop.us.landing")
-    tables(source, "shop.eu.landing")
+    list(source.tables_named("shop.us.landing", [f"e{number}" for number in range(400)]))
+    list(source.tables_named("shop.eu.landing", ["e0"]))
     assert 60 not in waits
     list(source.tables_named("shop.us.landing", ["e0"]))
     assert waits.count(60) == 1
@@ -149,3 +150,19 @@ def test_data_catalogs_shutdown_names_the_one_line_change():
     assert len(answers) == 3
     assert all("change `type: datacatalog` to `type: dataplex`" in answer.cause for answer in answers)
     assert settings_class("datacatalog").model_fields.keys() <= settings_class("dataplex").model_fields.keys()
+
+
+def test_a_glob_skips_projects_without_the_api_and_one_that_vanishes_is_not_gone(dataplex):
+    with FakeBigQuery() as bigquery:
+        for project in ("shop-a", "shop-off", "other"):
+            bigquery.put_dataset(f"{project}.sales")
+            dataplex.put_entry(group_path(project, "us", "landing"), "orders")
+        dataplex.turn_off("shop-off")
+        source = entries(dataplex, "shop-*", endpoint=bigquery.url)
+
+        assert (list(source.databases()), list(source.glossary())) == (["shop-a.us.landing"], [])
+        assert list(source.tables_named("shop-a.us.landing", ["old"])) == [Gone("old")]
+        assert "no longer lists the project shop-b" in next(source.tables_named("shop-b.us.landing", ["old"])).cause
+        event = {"entryName": f"{group_path(project_number('shop-a'), 'us', 'landing')}/entries/orders"}
+        assert [scope.database for scope in source.scopes_for(event)] == ["shop-a.us.landing"]
+    assert "denied" in next(entries(dataplex, "shop-off").databases()).cause

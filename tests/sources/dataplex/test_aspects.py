@@ -6,7 +6,7 @@ import pytest
 from google.cloud import datacatalog_v1
 
 from bridge.config.tags import Rule
-from bridge.model import PARAMETER, Tag, Unreadable
+from bridge.model import PARAMETER, Container, Tag, Unreadable
 from bridge.sources.dataplex.tags import aspect_tags
 from bridge.sync.planning.rules import rule_matches
 from tests.sources.dataplex.reading import (
@@ -164,3 +164,26 @@ def test_data_catalogs_field_kinds_read_like_an_aspects():
         table = tables(entries(fake), DATABASE)["orders"]
 
     assert aspects(table) == {"pii": {"level": "HIGH", "public": "false", "since": "2026-01-01T00:00:00.000000Z"}}
+
+
+@pytest.mark.parametrize("info_types", [[{"infoType": "PHONE_NUMBER"}], ["PHONE_NUMBER"]])
+def test_a_profile_of_sensitive_data_protection_is_a_tag(dataplex, info_types):
+    profile = {"sensitivity": "HIGH", "risk": "MODERATE", "infoTypes": info_types, "projectProfile": {"profile": "p"}}
+    entry = dataplex.put_bigquery("shop.crm.people")
+    dataplex.tag(entry, "sensitive-data-protection-profile", profile, project="dataplex-types")
+
+    assert tables(annotations(dataplex), "shop.crm")["people"].tags == (
+        Tag("dlp_info_type", "PHONE_NUMBER", "data-profile"),
+        Tag("dlp_risk", "MODERATE", "data-profile"),
+        Tag("dlp_sensitivity", "HIGH", "data-profile"),
+    )
+
+
+def test_aspects_reach_a_table_of_biglake(dataplex):
+    dataplex.tag(dataplex.put_biglake("shop.my-lake.raw.events", COLUMNS), "pii", {}, column="id")
+    source, database = annotations(dataplex), "shop.my-lake.raw"
+
+    assert list(filter(source.covers, source.databases())) == [database]
+    assert source.database(database) == Container(database)
+    assert tagged_columns(tables(source, database)["events"]) == {("id",): {"pii": {}}}
+    assert list(source.tables_named(database, ["events"])) == [tables(source, database)["events"]]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.model import Scope
 from bridge.sandbox.bigquery import FakeBigQuery, field
 from bridge.sync import run
 from tests.support.google_catalog import FakeDataCatalog, FakeDataplex, group_path
@@ -110,3 +111,26 @@ def test_a_private_tag_that_vanishes_everywhere_is_held(atlas, sync, namespace):
     assert atlas.classifications(atlas.get("dataplex_entry", f"pubsub:topic:{namespace}.first")).keys() == {
         "tag_private"
     }
+
+
+def test_a_message_about_one_shard_only_adds_to_its_family(atlas, atlas_settings, namespace):
+    with FakeBigQuery() as bigquery, FakeDataplex() as dataplex:
+        sources = {"catalog": dataplex.settings(namespace), "bq": bigquery.settings(namespace) | {"jobs": False}}
+        config = {"atlas": atlas_settings, "sources": sources, "deletes": {"after": "0s"}}
+        names = [f"{namespace}.web.e_2026010{day}" for day in (1, 2)]
+        for name in names:
+            bigquery.put_table(name, field("id"))
+        old, new = map(dataplex.put_bigquery, names)
+        dataplex.tag(old, "privacy", {"level": "high"})
+        dataplex.tag(old, "quality", {})
+        assert run(config).failures == []
+        dataplex.tag(new, "privacy", {"level": "low"})
+        dataplex.calls.clear()
+
+        scope = Scope("catalog", f"{namespace}.web", "e_*", exact=True, hint="us/e_20260102")
+        assert run(config, [scope]).exit_status == 0
+        assert dataplex.calls.total() <= 3
+        assert run(config).changes == []
+
+    tags = atlas.classifications(atlas.get("bigquery_table", f"bigquery:sharded:{namespace}.web.e_"))
+    assert (tags.keys(), tags["tag_privacy"]["level"]) == ({"tag_privacy", "tag_quality"}, "high, low")

@@ -1,6 +1,10 @@
+import json
+
 import pytest
 
+from bridge.events.scopes import FOLLOW_UP, follow_ups, in_follow_up
 from bridge.model import Scope
+from bridge.sources.base import Hints
 from tests.sources.dataplex.reading import (
     DATABASE,
     GROUP,
@@ -37,4 +41,27 @@ def test_the_change_feed_names_scopes(entry, name, expected, spelling):
 
     scopes = [scope for source in readers(fake) for scope in source.scopes_for(event)]
 
-    assert scopes == [Scope("gcp", database, table, exact=True) for database, table in expected]
+    assert [scope._replace(hint="") for scope in scopes] == [
+        Scope("gcp", database, table, exact=True) for database, table in expected
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [("shop.logs.e_20260107", ["e_*"]), ("shop.logs.plain", ["plain"]), ("shop.logs", []), ("shop.lake.raw.t", ["t"])],
+)
+def test_one_message_costs_a_handful_of_calls(dataplex, name, read):
+    names = ["shop.logs", "shop.logs.plain", *(f"shop.logs.e_202601{day:02}" for day in range(1, 31))]
+    made = {each: dataplex.put_bigquery(each, location="us-central1") for each in names}
+    made["shop.lake.raw.t"] = dataplex.put_biglake("shop.lake.raw.t")
+    event = {"entryName": made[name], "fullyQualifiedName": dataplex.entries[made[name]].fully_qualified_name}
+    others, source = readers(dataplex)
+    (scope,) = in_follow_up(json.loads(follow_ups(source.scopes_for(event))[0])[FOLLOW_UP])
+    others.hints = source.hints = Hints([scope], lambda *_: {})
+
+    source.database(scope.database)
+    found = source.tables_named(scope.database, [scope.table]) if scope.table else source.tables(scope.database, bool)
+
+    assert [table.name for table in found] == read
+    assert dataplex.calls.total() <= 4
+    assert not others.covers(scope.database)

@@ -1,11 +1,13 @@
 from zlib import crc32
 
+import grpc
 from google.cloud import dataplex_v1 as dataplex
 from google.cloud.location import locations_pb2
 
 from tests.support.google_catalog.server import (
     BUILT_IN,
     FakeGoogle,
+    Refusal,
     children,
     found,
     group_path,
@@ -44,6 +46,8 @@ class FakeDataplex(FakeGoogle):
         self.unreachable = set()
         self.unlisted = set()
         self.ignores_paths = False
+        self.says_no_links_with_404 = False
+        self.echoes_project = False  # Whether an entry's name comes back as it was asked for.
 
     def put_group(self, path, **fields):
         self.groups[numbered(path)] = dataplex.EntryGroup(name=numbered(path), **fields)
@@ -71,6 +75,13 @@ class FakeDataplex(FakeGoogle):
             self.put_bigquery(f"{project}.{dataset}", location=location)
         kind = "bigquery-table" if table else "bigquery-dataset"
         return self.put_entry(group, resource_of(name), columns, f"bigquery:{name}", kind)
+
+    def put_biglake(self, name, columns=None, location="us"):
+        """`project.catalog.namespace.table`."""
+        resource = "biglake.googleapis.com/projects/{}/catalogs/{}/namespaces/{}/tables/{}".format(*name.split("."))
+        return self.put_entry(
+            group_path(name.split(".")[0], location, "@biglake"), resource, columns, f"biglake:table:{name}"
+        )
 
     def put_topic(self, project, topic, columns=None):
         resource = f"pubsub.googleapis.com/projects/{project}/topics/{topic}"
@@ -111,6 +122,8 @@ class FakeDataplex(FakeGoogle):
 
     def link(self, source, target, kind="definition", column=""):
         ends = [{"name": source, "path": f"Schema.{column}" if column else ""}, {"name": target}]
+        if kind == "definition":
+            ends = [ends[0] | {"type_": "SOURCE"}, ends[1] | {"type_": "TARGET"}]
         link_type = f"projects/{BUILT_IN}/locations/global/entryLinkTypes/{kind}"
         self.links.append(dataplex.EntryLink(entry_link_type=link_type, entry_references=ends))
 
@@ -138,6 +151,11 @@ class FakeDataplex(FakeGoogle):
         return dataplex.ListEntriesResponse(entries=[_with(entry, {}) for entry in entries], next_page_token=token)
 
     def GetEntry(self, request):
+        entry = self._viewed(request)
+        entry.name = request.name if self.echoes_project else entry.name
+        return entry
+
+    def _viewed(self, request):
         entry = found(self.entries, request.name)
         aspects = dict(sorted(dataplex.Entry.pb(entry).aspects.items()))
         if request.view == dataplex.EntryView.BASIC:
@@ -156,12 +174,16 @@ class FakeDataplex(FakeGoogle):
         return dataplex.AspectType(name=request.name, data_classification="METADATA_AND_DATA" if holds_data else 0)
 
     def LookupEntryLinks(self, request):
+        if request.name.split("/")[3] != request.entry.split("/")[3]:
+            raise Refusal(grpc.StatusCode.INVALID_ARGUMENT, "The location of the request must be that of the entry.")
         types = {numbered(name) for name in request.entry_link_types}
         links = [
             link
             for link in self.links
             if link.entry_link_type in types and numbered(request.entry) in [end.name for end in link.entry_references]
         ]
+        if not links and self.says_no_links_with_404:
+            raise Refusal(grpc.StatusCode.NOT_FOUND, "No entry links were found.")
         request.page_size = min(request.page_size, 10)
         links, token = page_of(links, request)
         return dataplex.LookupEntryLinksResponse(entry_links=links, next_page_token=token)
