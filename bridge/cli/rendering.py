@@ -45,6 +45,7 @@ _CLEARER = {
     "lineage_unparsed": "SQL texts not understood",
     "lineage_statements": "statements from history",
     "lineage_unresolved": "names in lineage not found",
+    "lineage_untraced": "columns not fully traced",
     "lineage_stale_tags": "stale propagated tags",
 }
 LONGEST_VALUE = 80

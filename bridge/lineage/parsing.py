@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bridge.lineage.naming import ITSELF
-from bridge.model import ColumnEdge, Field, Flow, Query, Reference
-from bridge.sql.records import Location, Name, Unparsed, Write
+from bridge.model import ColumnEdge, Field, Flow, Query, Reference, Use
+from bridge.sql.records import Job, Location, Name, Unparsed, Write
 from bridge.state.flows import FlowRecord
 
 ColumnNames = Callable[[Reference], Sequence[str] | None]
@@ -14,25 +14,23 @@ _THE_VIEW: Name = ("", "", "the view")
 
 
 def tables_named_in(query: Query) -> tuple[Reference, ...]:
-    """Nothing for SQL that cannot be parsed; the parse that follows says why."""
-    from bridge.sql.lineage import tables_in
+    """Those of SQL that cannot be parsed are left out; the parse that follows says why."""
+    from bridge.sql.lineage import tables_in_jobs
 
-    try:
-        names = tables_in(query.sql, query.dialect, query.home.path)
-    except Unparsed:
-        names = set()
+    names = tables_in_jobs(_jobs(query), query.dialect, query.home.path)
     return tuple(sorted({*(query.home._replace(path=name) for name in names), *filter(None, [query.destination])}))
 
 
-def statement_flows(query: Query, columns: ColumnNames) -> list[Flow]:
-    """One flow for each write, still without a key. A view's own definition tells of views. Raises Unparsed."""
-    from bridge.sql.lineage import statement_lineage
+def statement_flows(query: Query, columns: ColumnNames) -> tuple[list[Flow], dict[str, str]]:
+    """One flow for each write, still without a key; and by its unmasked SQL, why a statement cannot be parsed.
 
-    destination = query.destination.path if query.destination else None
-    writes = statement_lineage(
-        query.sql, query.dialect, query.home.path, lambda name: columns(_table(query, name)), destination
-    )
-    return [flow for write in writes if write.operation != "CREATE_VIEW" and (flow := _flow(query, write))]
+    A view's own definition tells of views.
+    """
+    from bridge.sql.lineage import job_lineage
+
+    writes, unparsed = job_lineage(_jobs(query), query.dialect, query.home.path, lambda n: columns(_table(query, n)))
+    flows = [flow for write in writes if write.operation != "CREATE_VIEW" and (flow := _flow(query, write))]
+    return flows, {job.sql: cause for job, cause in unparsed.items()}
 
 
 def with_view(record: FlowRecord, query: Query, columns: ColumnNames) -> FlowRecord:
@@ -56,25 +54,44 @@ def with_columns_renewed(record: FlowRecord, columns: ColumnNames) -> FlowRecord
     for filler in ("'1'", "1"):  # Some places take only a string, and others only a number.
         filled = query._replace(sql=query.sql.replace("?", filler))
         try:
-            flows = (_view_flows if record.home else statement_flows)(filled, columns)
+            flows, unparsed = (_view_flows(filled, columns), {}) if record.home else statement_flows(filled, columns)
         except Unparsed:
             continue
-        if same := [flow for flow in flows if flow.outputs == known.outputs]:
-            fresh = united(same)
-            traced = {edge.output for edge in fresh.columns}
-            kept = [
-                edge
-                for edge in known.columns
-                if edge.output not in traced or any(field.dataset not in fresh.inputs for field in edge.inputs)
-            ]
-            return replace(record, derived=known._replace(columns=(*fresh.columns, *kept)))
+        if not unparsed and (same := [flow for flow in flows if flow.outputs == known.outputs]):
+            return replace(record, derived=_renewed(known, united(same)))
     return replace(record, schemas="") if record.home else record
+
+
+def _renewed(known: Flow, fresh: Flow) -> Flow:
+    traced = {edge.output for edge in fresh.columns}
+    kept = [
+        edge
+        for edge in known.columns
+        if edge.output not in traced or any(field.dataset not in fresh.inputs for field in edge.inputs)
+    ]
+    were_whole = {edge.output.column for edge in kept} - {each.column for each in known.untraced}
+    untraced = tuple(each for each in fresh.untraced if each.column not in were_whole)
+    return known._replace(columns=(*fresh.columns, *kept), untraced=untraced, uses=fresh.uses)
+
+
+def _jobs(query: Query) -> list[Job]:
+    return [
+        Job(each.sql, each.destination and each.destination.path, _reads(each), each.overwrites)
+        for each in query.statements or [query]
+    ]
+
+
+def _reads(query: Query) -> tuple[Name, ...]:
+    """The known inputs that the SQL could name."""
+    return tuple(table.path for table in query.known_inputs if table == _table(query, table.path))
 
 
 def _view_flows(query: Query, columns: ColumnNames) -> list[Flow]:
     from bridge.sql.lineage import view_lineage
 
-    write = view_lineage(query.sql, query.dialect, query.home.path, _THE_VIEW, lambda n: columns(_table(query, n)))
+    write = view_lineage(
+        query.sql, query.dialect, query.home.path, _THE_VIEW, lambda name: columns(_table(query, name)), _reads(query)
+    )
     return list(filter(None, [_flow(query, write)]))
 
 
@@ -82,7 +99,13 @@ def united(flows: Sequence[Flow]) -> Flow:
     """The writes of one script to one table, as one."""
     inputs = dict.fromkeys(reference for flow in flows for reference in flow.inputs)
     edges = dict.fromkeys(edge for flow in flows for edge in flow.columns)
-    return flows[0]._replace(inputs=tuple(inputs), columns=tuple(edges))
+    return flows[0]._replace(
+        inputs=tuple(inputs),
+        columns=tuple(edges),
+        untraced=tuple(dict.fromkeys(each for flow in flows for each in flow.untraced)),
+        uses=tuple(dict.fromkeys(use for flow in flows for use in flow.uses)),
+        overwrites=any(flow.overwrites for flow in flows),
+    )
 
 
 def _table(query: Query, name: Name) -> Reference:
@@ -105,6 +128,6 @@ def _flow(query: Query, write: Write) -> Flow | None:
         )
         for edge in write.columns
     )
-    return Flow(
-        "", "", write.operation, inputs, (output,), edges, ran_at=query.ran_at, overwrites=write.operation == "CTAS"
-    )
+    uses = tuple(Use(Field(_table(query, table), column), clause) for table, column, clause in write.uses)
+    flow = Flow("", "", write.operation, inputs, (output,), edges, ran_at=query.ran_at)
+    return flow._replace(untraced=write.untraced, uses=uses, overwrites=write.overwrites)

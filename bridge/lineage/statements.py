@@ -20,7 +20,6 @@ from bridge.model.paths import lasting_path, name_without_values
 from bridge.sources.base import Source
 from bridge.sources.shared.jobs import steady
 from bridge.sql.masking import mask_literals
-from bridge.sql.records import Unparsed
 from bridge.state.digests import token
 from bridge.state.flows import FlowRecord
 
@@ -72,7 +71,7 @@ class Statements:
 
     def _unparsed(self, statement: _Statement) -> FlowRecord:
         blank = self._context.blank_record(self._source, "")
-        return replace(blank, query=statement.query._replace(sql=statement.masked))
+        return replace(blank, query=statement.query.as_stored(statement.masked))
 
     def _parsed(self, statements: Sequence[_Statement], resolver: Resolver) -> Iterator[FlowRecord]:
         drawings = []
@@ -88,7 +87,7 @@ class Statements:
 
     def _records(self, query: Query, masked: str, drawing: Drawing) -> Iterator[FlowRecord]:
         by_output: defaultdict[Reference, list[Flow]] = defaultdict(list)
-        for flow in self._writes(query, masked, drawing):
+        for flow in self._writes(query, drawing):
             by_output[flow.outputs[0]].append(flow)
         text = steady(self._without_scratch(masked))
         for output, flows in by_output.items():
@@ -98,28 +97,27 @@ class Statements:
             key = self._key(flow, text)
             yield replace(
                 self._context.blank_record(self._source, key),
-                query=query._replace(sql=masked),
+                query=query.as_stored(masked),
                 derived=flow._replace(key=key, name=f"{flow.operation} {self._shown(output)}", sql=masked),
                 consulted=drawing.record.consulted,
                 schemas=drawing.schemas_digest(),
             )
 
-    def _writes(self, query: Query, masked: str, drawing: Drawing) -> list[Flow]:
+    def _writes(self, query: Query, drawing: Drawing) -> list[Flow]:
         self._run.count("lineage_parsed")
-        try:
-            return parsing.statement_flows(query, drawing.column_names().get)
-        except Unparsed as error:
+        flows, unparsed = parsing.statement_flows(query, drawing.column_names().get)
+        for sql, cause in unparsed.items():
             self._run.count("lineage_unparsed")
-            cause = f"A statement could not be parsed, {error}: {masked[:120]}"
-            self._context.warn("lineage_unparsed", self._scope, cause)
-        if query.destination and query.known_inputs:
-            return [Flow("", "", "QUERY", query.known_inputs, (query.destination,), ran_at=query.ran_at)]
-        return []
+            start = storable(mask_literals(sql, query.dialect))[:120]
+            self._context.warn("lineage_unparsed", self._scope, f"A statement could not be parsed, {cause}: {start}")
+        return flows
 
     def _stays_in_place(self, flow: Flow) -> bool:
         """Such as the step from a scratch table to its table."""
         if flow.inputs == flow.outputs and flow.columns:
             return False  # One column feeds another.
+        if not flow.inputs:
+            return False  # It reads through a routine, which is worth a warning.
         target = self._lasting(flow.outputs[0])
         return all(self._lasting(reference) == target for reference in flow.inputs)
 

@@ -1,7 +1,7 @@
 """The frozen records that sources produce and everything else consumes."""
 
 from bridge.common.errors import BridgeError, ConfigError, SourceError
-from bridge.model.flows import ColumnEdge, Cursor, Field, Flow, Query, Reference
+from bridge.model.flows import ColumnEdge, Cursor, Field, Flow, Query, Reference, Untraced, Use
 from bridge.model.naming import HiveNaming, Naming, PathNaming
 from bridge.model.records import (
     PARAMETER,
@@ -47,4 +47,6 @@ __all__ = [
     "Term",
     "Unmasked",
     "Unreadable",
+    "Untraced",
+    "Use",
 ]

@@ -9,6 +9,7 @@ from bridge.model.paths import without_people
 
 SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
 GUESS = "GUESS"  # The operation of an edge that may not exist. No classification propagates along it.
+ANY_COLUMN = "*"
 
 
 class Reference(NamedTuple):
@@ -56,10 +57,17 @@ class ColumnEdge(NamedTuple):
 
 
 class Untraced(NamedTuple):
-    """An output column of which some source is unknown."""
+    """An output column that has a source which the SQL does not reveal. It may have edges from others."""
 
-    column: str  # "*" stands for any column.
+    column: str  # ANY_COLUMN if it is not known which.
     cause: str
+
+
+class Use(NamedTuple):
+    """A column that SQL names, but that feeds no column edge."""
+
+    field: Field
+    clause: str  # join, filter, group, order, or select for a value that reaches no column.
 
 
 class Flow(NamedTuple):
@@ -77,10 +85,16 @@ class Flow(NamedTuple):
     untraced: tuple[Untraced, ...] = ()
     overwrites: bool = False  # Nothing that its outputs held before can have survived it.
     possible_inputs: tuple[Reference, ...] = ()  # Read by the same run, which does not say what they fed.
+    uses: tuple[Use, ...] = ()
 
     @property
     def references(self) -> tuple[Reference, ...]:
         return (*self.inputs, *self.outputs, *self.possible_inputs)
+
+    @property
+    def is_complete(self) -> bool:
+        """For a flow that was traced from SQL: whether `columns` accounts for every value that it writes."""
+        return not self.untraced
 
     def renamed(self, rename: Callable[[Reference], Reference]) -> "Flow":
         """With each reference replaced. Those that become equal are one."""
@@ -96,6 +110,7 @@ class Flow(NamedTuple):
             outputs=tuple(dict.fromkeys(map(rename, self.outputs))),
             columns=tuple(dict.fromkeys(edges)),
             possible_inputs=tuple(dict.fromkeys(map(rename, self.possible_inputs))),
+            uses=tuple(dict.fromkeys(Use(field(use.field), use.clause) for use in self.uses)),
         )
 
 
@@ -107,8 +122,14 @@ class Query(NamedTuple):
     home: Reference  # Where bare names point: the path holds the default catalog and database.
     ran_at: datetime | None = None
     destination: Reference | None = None  # Where the rows of a plain SELECT went.
-    # What the system itself says that it read, used if the SQL cannot be parsed.
+    # What the system itself says that it read. It counts where the SQL does not tell, as for a wildcard or a routine.
     known_inputs: tuple[Reference, ...] = ()
+    # These two are not stored.
+    overwrites: bool = False  # The rows of a plain SELECT replaced all that the destination held.
+    statements: tuple["Query", ...] = ()  # Those of a script, if the system tells of each.
+
+    def as_stored(self, masked_sql: str) -> "Query":
+        return self._replace(sql=masked_sql, overwrites=False, statements=())
 
 
 class Cursor(NamedTuple):

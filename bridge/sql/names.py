@@ -50,6 +50,13 @@ def _complete_bigquery(parts: Name, default: Name) -> Name | None:
     return (*default[: max(0, _BIGQUERY_DEPTH - len(parts))], *parts[:-1], _DECORATOR.sub("", parts[-1]))
 
 
+def matches_wildcard(table: Name, wildcard: Name) -> bool:
+    """BigQuery's `sales_*` reads `sales_eu`. A table that ends in `*` itself stands for its date shards."""
+    prefix, stem = wildcard[-1].removesuffix("*"), table[-1].removesuffix("*")
+    is_shard = stem != table[-1] and prefix.startswith(stem) and prefix[len(stem) :].isdigit()
+    return table[:-1] == wildcard[:-1] and (stem.startswith(prefix) or is_shard)
+
+
 def locations(uris: Iterable[str]) -> tuple[Location, ...]:
     """The paths among `uris` that name their store, without credentials. Bucket URLs become s3:// or gs://."""
     found = []

@@ -4,14 +4,11 @@ sqlglot parses queries and DML. The heads of other statements are read here, bec
 statement at the first storage option that it does not know.
 """
 
-import logging
 import re
 from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 
-import sqlglot
 from sqlglot import exp
 
 from bridge.sql.dialects import dialect_named
@@ -19,6 +16,7 @@ from bridge.sql.lexing import tokenize
 from bridge.sql.names import NAME, locations, parts_in
 from bridge.sql.records import Location, Name, Unparsed
 from bridge.sql.script import Text, split
+from bridge.sql.trees import tree_of
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class Create:
     query: exp.Expr | None
     temporary: bool = False
     into: Name | None = None  # ClickHouse's TO
+    overwrites: bool = True  # IF NOT EXISTS may leave a table as it is
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Load:
     table: Name
     sources: tuple[Location, ...]
     temporary: bool = False
+    overwrites: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Copy:
     table: Name
     source: Name
     temporary: bool = False
+    overwrites: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,17 +60,26 @@ class Drop:
 
 
 @dataclass(frozen=True)
-class Use:
+class Truncate:
+    table: Name
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A function that a script defines, and that may read tables."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class UseDatabase:
     parts: Name
 
 
-Statement = Create | Export | Load | Copy | Drop | Use | exp.Expr
+Statement = Create | Export | Load | Copy | Drop | Truncate | Routine | UseDatabase | exp.Expr
 
-# sqlglot backtracks, on some shapes exponentially. Real statements build a few nodes for each word.
-_NODES_PER_CHARACTER = 4
-_MAX_NODES = 400_000
-
-_QUERY_START = r"(?:SELECT|WITH|FROM|VALUES|TABLE)\b|\("
+_HEAD_LENGTH = 20_000  # enough for comments before a statement
+_QUERY_START = r"(?:SELECT|WITH|FROM|VALUES|TABLE|USING\s+EXTERNAL)\b|\("
 _HARMLESS = (
     r"(?:ALTER|ANALYZE|ASSERT|ATTACH|CHECK|COMMENT|COMMIT|DEALLOCATE|DECLARE|DELETE|DESC|DESCRIBE|DETACH|DROP|EXISTS"
     r"|EXPLAIN|GRANT|KILL|MSCK|OPTIMIZE|PRAGMA|PREPARE|REFRESH|RESET|REVOKE|ROLLBACK|SET|SHOW|START|SYSTEM|TRUNCATE"
@@ -82,16 +92,22 @@ _CREATE_KINDS = (
 _QUERY_SUFFIX = r"\b(?:WITH\s+(?:(?:NO\s+)?DATA|NO\s+SCHEMA\s+BINDING|(?:\w+\s+)?CHECK\s+OPTION)|COMMENT\s+'++)$"
 _NOT_A_COLUMN = r"(?:CONSTRAINT|PRIMARY\s+KEY|FOREIGN\s+KEY)\b"
 
-_parsing = ContextVar("parsing", default=False)
-# sqlglot's warnings quote the SQL. Other users of sqlglot in this process keep theirs.
-logging.getLogger("sqlglot").addFilter(lambda _: not _parsing.get())
-
 
 @lru_cache(maxsize=32)
 def parse(sql: str, dialect: str) -> tuple[Statement, ...]:
     """The statements that can matter to lineage. The trees are shared: never change them."""
     reader = _Reader(dialect)
     return tuple(statement for text in split(sql, dialect) for statement in reader.read(text))
+
+
+def target_of(sql: str, dialect: str) -> tuple[Name, bool] | None:
+    """The table that a statement's first words say it writes, and whether it creates that as a temporary one."""
+    pattern = (
+        r"(?:CREATE\s+(?:OR\s+REPLACE\s+)?(?P<temporary>TEMP\w*\s+)?TABLE(?:\s+IF\s+NOT\s+EXISTS)?"
+        rf"|(?:INSERT|MERGE)(?:\s+INTO)?|UPDATE)\s+(?P<table>{NAME})"
+    )
+    head = re.match(pattern, "".join(code or " " for _, _, code in tokenize(sql[:_HEAD_LENGTH], dialect)).strip(), re.I)
+    return (parts_in(head["table"], dialect_named(dialect)), bool(head["temporary"])) if head else None
 
 
 class _Reader:
@@ -109,12 +125,14 @@ class _Reader:
             r"UNLOAD\s*\((?P<query> *)\)\s*TO\s*(?P<uri>'+)": self._unload,
             r"EXPORT\s+DATA\b.*?\bOPTIONS\s*\((?P<options> *)\)\s*AS\b": self._export,
             r"INSERT\s+OVERWRITE\s+DIRECTORY\s*(?P<uri>'+)\s*USING\b.*?\b(?=SELECT\b|WITH\b)": self._directory,
-            rf"LOAD\s+DATA\b(?P<path>[\w\s]*?INPATH\s*'+)?\s*(?:OVERWRITE\s+)?(?:INTO\s+)?(?P<temporary>TEMP\w*\s+)?"
-            rf"(?:TABLE\s+)?(?P<table>{NAME})": self._load,
+            rf"LOAD\s+DATA\b(?P<path>[\w\s]*?INPATH\s*'+)?\s*(?P<all>OVERWRITE\s+)?(?:INTO\s+)?"
+            rf"(?P<temporary>TEMP\w*\s+)?(?:TABLE\s+)?(?P<table>{NAME})": self._load,
             rf"ALTER\s+(?:TABLE|(?:MATERIALIZED\s+)?VIEW)\s+(?:IF\s+EXISTS\s+)?(?P<old>{NAME})\s+RENAME\s+TO\s+"
             rf"(?P<new>{NAME})": self._alter_rename,
             r"RENAME\s+TABLE\b": self._rename,
             rf"DROP\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?(?P<table>{NAME})": self._drop,
+            rf"(?:TRUNCATE(?:\s+TABLE)?|DELETE(?:\s+FROM)?)\s+(?P<table>{NAME})"
+            r"(?:\s+WHERE\s+(?:TRUE|1\s*=\s*1))?$": self._truncate,
             rf"USE\s+(?:(?:DATABASE|SCHEMA)\s+)?(?P<parts>{NAME})$": self._use,
             r"USE\b|SET\s+(?:@@dataset_\w+|search_path|CATALOG)\b": self._unknown_default,
         }
@@ -130,7 +148,9 @@ class _Reader:
         if kind in ("PROCEDURE", "TRIGGER"):
             raise Unparsed(f"the body of a {kind.lower()} is not read")
         rest = text.cut(head.end())
-        named = rest.match(rf"(?:IF\s+NOT\s+EXISTS\s+)?(?P<table>{NAME})(?:\s+ON\s+CLUSTER\s+(?:'+|{NAME}))?")
+        named = rest.match(rf"(?P<if>IF\s+NOT\s+EXISTS\s+)?(?P<table>{NAME})(?:\s+ON\s+CLUSTER\s+(?:'+|{NAME}))?")
+        if kind == "FUNCTION" and named and re.search(r"\bSELECT\b", rest.sql, re.I):
+            return [Routine(self._parts(named["table"])[-1].lower())]
         if kind not in ("TABLE", "VIEW") or rest.match(r"FUNCTION\s+[^\s(]+\s*\("):
             return []
         if not named or rest.outline.startswith("{", named.end()):
@@ -140,7 +160,7 @@ class _Reader:
         temporary = cached or "TEMP" in modifiers or "TEMPORARY" in modifiers
         if clone := rest.match(rf"(?:SHALLOW\s+|DEEP\s+)?(?P<how>CLONE|COPY)\s+(?:AS\s+)?(?P<source>{NAME})"):
             operation = "SNAPSHOT" if "SNAPSHOT" in modifiers else clone["how"].upper()
-            return [Copy(operation, table, self._parts(clone["source"]), temporary)]
+            return [Copy(operation, table, self._parts(clone["source"]), temporary, not named["if"])]
         if "GLOBAL" in modifiers and self.dialect.name == "spark":
             table = ("global_temp", *table)
         header, query = self._header_and_query(rest)
@@ -150,7 +170,8 @@ class _Reader:
             return []
         into = header.search(rf"\bTO\s+(?!DISK\b|VOLUME\b)(?P<table>{NAME})") if kind == "VIEW" else None
         operation = "CREATE_VIEW" if kind == "VIEW" else "CTAS"
-        return [Create(operation, table, self._columns(header), query, temporary, into and self._parts(into["table"]))]
+        target = into and self._parts(into["table"])
+        return [Create(operation, table, self._columns(header), query, temporary, target, not (named["if"] or into))]
 
     def _header_and_query(self, text: Text) -> tuple[Text, exp.Expr | None]:
         if text.match(r"\( *\)$") and re.match(r"\(\s*SELECT\s", text.sql, re.I):  # MySQL needs no AS
@@ -189,7 +210,8 @@ class _Reader:
             sources = self._option_locations(text.group(files, "options"), "uris")
         else:
             sources = self._locations(text.group(match, "path"))
-        return [Load(self._parts(match["table"]), sources, bool(match["temporary"]))]
+        is_whole = not text.cut(match.end()).search(r"\bPARTITIONS?\s*\(") and "$" not in match["table"]
+        return [Load(self._parts(match["table"]), sources, bool(match["temporary"]), bool(match["all"]) and is_whole)]
 
     def _alter_rename(self, _: Text, match: re.Match[str]) -> list[Statement]:
         old, new = self._parts(match["old"]), self._parts(match["new"])
@@ -205,8 +227,11 @@ class _Reader:
     def _drop(self, _: Text, match: re.Match[str]) -> list[Statement]:
         return [Drop(self._parts(match["table"]))]
 
+    def _truncate(self, _: Text, match: re.Match[str]) -> list[Statement]:
+        return [] if "$" in match["table"] else [Truncate(self._parts(match["table"]))]  # `t$2026` is one partition
+
     def _use(self, _: Text, match: re.Match[str]) -> list[Statement]:
-        return [Use(self._parts(match["parts"]))]
+        return [UseDatabase(self._parts(match["parts"]))]
 
     def _unknown_default(self, _text: Text, _match: re.Match[str]) -> list[Statement]:
         raise Unparsed("the script changes its default catalog or search path")
@@ -230,23 +255,7 @@ class _Reader:
         return tree
 
     def _tree(self, sql: str) -> exp.Expr:
-        budget = min(_MAX_NODES, 1000 + _NODES_PER_CHARACTER * len(sql))
-        token = _parsing.set(True)
-        try:
-            return sqlglot.parse_one(sql, read=self.dialect.name, max_nodes=budget)
-        except Exception as error:  # on odd input sqlglot also fails with built-in errors
-            cause = _cause(error, self.dialect_name)
-        finally:
-            _parsing.reset(token)
-        raise Unparsed(cause)  # outside the handler: the original error quotes the SQL and must not be chained
-
-
-def _cause(error: Exception, dialect: str) -> str:
-    if isinstance(error.__cause__ or error, RecursionError):
-        return "the SQL is nested too deeply"
-    if str(error).startswith("Maximum number of AST nodes"):
-        return "the SQL is too complex"
-    return f"the SQL does not parse as {dialect}"
+        return tree_of(sql, self.dialect_name)
 
 
 def _without_type_arguments(columns: str) -> str:

@@ -10,12 +10,15 @@ from sqlglot import exp
 
 from bridge.sql.expressions import Expressions
 from bridge.sql.records import Unparsed
-from bridge.sql.relations import UNKNOWN, Column, Derived, Relation, Scope, either
+from bridge.sql.relations import Derived, Relation, Scope
 from bridge.sql.session import Session
 from bridge.sql.sources import Sources
+from bridge.sql.values import Column, either
 
 _TRACED_APART = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into", "hint"})
-_RECURSION_PASSES = 8
+_CLAUSES = {"group": "group", "distinct": "group"} | dict.fromkeys(("order", "sort", "cluster", "distribute"), "order")
+_SPARE_PASSES = 8  # of a recursive CTE, beyond one for each column
+_NOT_YET = Derived(Relation(unknown="a CTE is defined by itself"))
 
 
 class Tracer:
@@ -37,7 +40,7 @@ class Tracer:
                 return self.query(node.this, outer)
             case exp.Values():
                 return self._values(node, outer)
-            case exp.Table():
+            case exp.Table() | exp.MatchRecognize():
                 scope = outer.child()
                 self.sources.add(node, scope)
                 return scope.row
@@ -53,7 +56,7 @@ class Tracer:
         if recursive or self.dialect.name == "clickhouse":
             ctes = self._in_order_of_use(ctes)
         if recursive:
-            scope.ctes = {key: Derived(UNKNOWN) for key, _ in ctes}
+            scope.ctes = {key: _NOT_YET for key, _ in ctes}
         for key, cte in ctes:
             if cte.args.get("scalar"):  # ClickHouse's WITH expression AS name
                 scope.with_aliases[key] = cte.this
@@ -71,18 +74,26 @@ class Tracer:
         if first := clause.this if clause else shared_from:
             self.sources.add(first, scope)
         self.sources.add_joins(node, scope)
-        columns: list[Column] = []
-        partial = False
-        for item in node.expressions:
-            output = self._output(item, scope)
-            columns += output.columns
-            partial = partial or output.partial
-        for other in node.iter_expressions():
+        outputs = [self._output(item, scope) for item in node.expressions]
+        output = Relation(
+            tuple(column for each in outputs for column in each.columns),
+            next((each.unknown for each in outputs if each.unknown), ""),
+            all(each.is_ordered for each in outputs),
+        )
+        self._other_clauses(node, scope, output)
+        if node.args.get("kind") == "VALUE" and len(output.columns) == 1 and output.columns[0].value.fields:
+            return Relation(output.columns[0].value.fields)
+        return output
+
+    def _other_clauses(self, select: exp.Expr, scope: Scope, output: Relation) -> None:
+        """They give no values, but they use columns and may read tables."""
+        with_outputs = scope if self.dialect.name == "clickhouse" else Scope(self.dialect, scope, row=output)
+        sees_outputs = ("order", "group", "having", "qualify") if self.dialect.name == "bigquery" else ("order",)
+        for other in select.iter_expressions():
             if other.arg_key not in _TRACED_APART:
-                self.expressions.value(other, scope)  # filters and the like may read tables
-        if node.args.get("kind") == "VALUE" and len(columns) == 1 and columns[0].value.fields:
-            return Relation(columns[0].value.fields)
-        return Relation(tuple(columns), partial)
+                is_output = other.arg_key in sees_outputs and not output.unknown
+                with self.session.clause(_CLAUSES.get(other.arg_key or "", "filter")):
+                    self.expressions.value(other, with_outputs if is_output else scope)
 
     def _output(self, item: exp.Expr, scope: Scope) -> Relation:
         output = self.expressions.columns(item, scope)
@@ -111,10 +122,12 @@ class Tracer:
         """Start from the first branch, then feed the result back in until it stops changing."""
         union = cte.this.unnest()
         scope.ctes[key] = self._cte(cte, self.with_ctes(union, scope), union.this)
-        for _ in range(_RECURSION_PASSES):
+        for _ in range(len(scope.ctes[key].relation.columns) + _SPARE_PASSES):
             before, scope.ctes[key] = scope.ctes[key], self._cte(cte, scope)
             if before == scope.ctes[key]:
-                break
+                return
+        last = scope.ctes[key]
+        scope.ctes[key] = last._replace(relation=last.relation.doubted("a recursive CTE nests its values without end"))
 
     def _set_operation(self, node: exp.Expr, scope: Scope) -> Relation:
         """A loop, since a chain of UNIONs nests as deep as it is long."""
@@ -127,9 +140,9 @@ class Tracer:
             scope = self.with_ctes(first, scope)
         for operation in reversed(chain):
             right = self.query(operation.expression, scope)
-            if isinstance(operation, exp.Except):
-                continue  # the right side only removes rows
-            if operation.args.get("by_name"):
+            if isinstance(operation, exp.Except):  # the right side only removes rows
+                self.session.note_use(right.as_value(), "filter")
+            elif operation.args.get("by_name"):
                 branches = [self._by_name(_stacked(branches), right, operation)]
             else:
                 branches.append(right)
@@ -140,7 +153,9 @@ class Tracer:
         columns += [column for column in right.columns if not left.named(column.name, self.dialect)]
         self.session.spend(len(columns))
         reshaped = any(operation.args.get(option) for option in ("side", "kind", "on"))
-        return Relation(tuple(columns), left.partial or right.partial or reshaped)
+        both = left.beside(right)
+        united = Relation(tuple(columns), both.unknown, both.is_ordered and not reshaped)
+        return united.doubted(both.unknown) if both.unknown else united
 
     def _values(self, node: exp.Expr, scope: Scope) -> Relation:
         rows = [row.expressions if isinstance(row, exp.Tuple) else [row] for row in node.expressions]
@@ -148,15 +163,18 @@ class Tracer:
 
 
 def _stacked(branches: list[Relation]) -> Relation:
-    """Line branches up by position. One whose positions are unknown adds nothing."""
+    """Line branches up by position. One whose positions are unknown may feed any column."""
     first = branches[0]
-    if first.partial:
+    if len(branches) == 1:
         return first
-    aligned = [
-        branch.columns for branch in branches if not branch.partial and len(branch.columns) == len(first.columns)
-    ]
-    rows = zip(*aligned, strict=True)
-    return Relation(tuple(Column(row[0].name, either(value for _, value in row)) for row in rows))
+    if first.no_positions:
+        return first.doubted(first.no_positions)
+    width = len(first.columns)
+    uneven = "the branches of a set operation have different numbers of columns in Atlas"
+    doubts = [branch.no_positions or (uneven if len(branch.columns) != width else "") for branch in branches]
+    rows = zip(*(branch.columns for branch, doubt in zip(branches, doubts, strict=True) if not doubt), strict=True)
+    stacked = Relation(tuple(Column(row[0].name, either(value for _, value in row)) for row in rows))
+    return stacked.doubted(max(doubts)) if any(doubts) else stacked
 
 
 def _bare_tables(node: exp.Expr) -> list[exp.Table]:

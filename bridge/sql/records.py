@@ -2,12 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from bridge.model.flows import Untraced
 
 Name = tuple[str, ...]
 """A table's name parts, outermost first."""
 
 ColumnsOf = Callable[[Name], Sequence[str] | None]
 """A table's columns in declared order (partition keys last, nested fields dotted), or None if it is unknown."""
+
+IN_FILES = "files have no columns"
+"""The cause of what is untraced because it is read from a path or written to one."""
+UNPARSED = "a statement could not be parsed"
+"""The cause of what is untraced because only the engine's own list of tables is known."""
 
 
 class Unordered(tuple[str, ...]):
@@ -30,6 +38,14 @@ class ColumnEdge:
     masked: bool = False
 
 
+class Use(NamedTuple):
+    """A column that a statement names, and where: in a join, filter, group, order or select."""
+
+    table: Name
+    column: str
+    clause: str
+
+
 @dataclass(frozen=True)
 class Write:
     """One statement's effect on one target, which is among its own sources only if one column feeds another.
@@ -41,6 +57,23 @@ class Write:
     target: Name | Location
     sources: tuple[Name | Location, ...]
     columns: tuple[ColumnEdge, ...] = ()
+    untraced: tuple[Untraced, ...] = ()
+    uses: tuple[Use, ...] = ()  # of the columns that feed no edge
+    overwrites: bool = False  # nothing that the target held before can be left
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether `columns` accounts for every value that is written."""
+        return not self.untraced
+
+
+class Job(NamedTuple):
+    """SQL that has run, with what the engine says of it."""
+
+    sql: str
+    destination: Name | None = None  # it also receives the result of a final SELECT
+    reads: tuple[Name, ...] = ()
+    overwrites: bool = False  # that result replaced the destination's rows
 
 
 class Unparsed(Exception):

@@ -1,93 +1,75 @@
-"""What a query's values are made of, and which names are visible where."""
+"""Rows of values, and which names are visible where."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from bridge.sql.dialects import Dialect
-from bridge.sql.records import Location, Name
+from bridge.sql.records import Location, Name, Use
+from bridge.sql.values import Column, Value, either, mixed, struct, untraced
 
-_MAX_FIELDS = 10_000  # a larger struct is traced as one value
-
-
-class Origin(NamedTuple):
-    table: Name
-    column: str
-    masked: bool = False
-
-
-class Column(NamedTuple):
-    name: str  # empty when the query gives it none
-    value: "Value"
-
-
-class Value(NamedTuple):
-    """The catalog columns behind a value and, for a struct or an array of structs, behind each field."""
-
-    origins: frozenset[Origin] = frozenset()
-    fields: tuple[Column, ...] = ()
-    size: int = 1
-
-    def at(self, path: Iterable[str], dialect: Dialect) -> "Value":
-        """A nested field. When the fields are not known, the whole column stands for it."""
-        value = self
-        for part in path:
-            if value.fields:
-                key = dialect.key(part)
-                value = next((inner for name, inner in value.fields if dialect.key(name) == key), NOTHING)
-        return value
-
-    def masked(self) -> "Value":
-        return Value(frozenset(Origin(table, column, True) for table, column, _ in self.origins))
-
-
-NOTHING = Value()
-
-
-def mixed(values: Iterable[Value]) -> Value:
-    """A value computed from others."""
-    return Value(frozenset().union(*(value.origins for value in values)))
-
-
-def struct(fields: Sequence[Column]) -> Value:
-    whole = mixed(value for _, value in fields)
-    size = 1 + sum(value.size for _, value in fields)
-    return whole if size > _MAX_FIELDS else Value(whole.origins, tuple(fields), size)
-
-
-def either(values: Iterable[Value]) -> Value:
-    """A value that is one of several, as in a UNION. Structs line up by position."""
-    known = [value for value in values if value.origins or value.fields]
-    if len(known) == 1:
-        return known[0]
-    if len({len(value.fields) for value in known}) != 1:
-        return mixed(known)
-    rows = zip(*(value.fields for value in known), strict=True)
-    fields = tuple(Column(row[0].name, either(value for _, value in row)) for row in rows)
-    return Value(mixed(known).origins, fields, max(value.size for value in known))
+_NO_ORDER = "it takes columns by position, and Atlas keeps no order for this table's columns; name them"
 
 
 @dataclass(frozen=True)
 class Relation:
-    """Ordered columns. A `partial` relation has more that are unknown, so its positions mean nothing."""
+    """The columns of a table or a query."""
 
     columns: tuple[Column, ...] = ()
-    partial: bool = False
+    unknown: str = ""  # if it has more columns than these, why they are not known
+    is_ordered: bool = True
+
+    @property
+    def no_positions(self) -> str:
+        """Why its columns cannot be taken by position. It is empty if they can."""
+        return self.unknown or ("" if self.is_ordered else _NO_ORDER)
 
     def named(self, name: str, dialect: Dialect) -> list[Value]:
         found = self._by_lower_name.get(name.lower(), [])
         return [value for spelling, value in found if not dialect.case_sensitive_columns or spelling == name]
 
+    def beside(self, other: "Relation") -> "Relation":
+        unknown = self.unknown or other.unknown
+        return Relation(self.columns + other.columns, unknown, self.is_ordered and other.is_ordered)
+
     def renamed(self, names: Sequence[str]) -> "Relation":
         if not names:
             return self
-        if self.partial or len(names) > len(self.columns):
-            return Relation(tuple(Column(name, NOTHING) for name in names), self.partial)
+        if not self.is_ordered and not self.unknown and (numbered := self._numbered(names)):
+            return numbered
+        if self.no_positions or len(names) > len(self.columns):
+            cause = self.no_positions or "it names more columns than Atlas has for its tables"
+            return Relation(tuple(Column(name, untraced(cause)) for name in names), self.no_positions)
         first = (Column(name, value) for name, (_, value) in zip(names, self.columns, strict=False))
         return Relation((*first, *self.columns[len(names) :]))
+
+    def doubted(self, cause: str) -> "Relation":
+        """Each column may have more sources."""
+        doubt = untraced(cause)
+        return replace(self, columns=tuple(Column(name, either([value, doubt])) for name, value in self.columns))
+
+    def as_value(self) -> Value:
+        """The whole row."""
+        row = struct(self.columns)
+        return mixed([row, untraced(self.unknown)]) if self.unknown else row
+
+    def _numbered(self, names: Sequence[str]) -> "Relation | None":
+        """Where names clash, PostgreSQL stores a list of all columns, in which the second `id` is `id_1`."""
+        left: dict[str, list[Value]] = {}
+        for name, value in self.columns:
+            left.setdefault(name, []).append(value)
+        if len(names) != len(self.columns) or left.keys() >= set(names):
+            return None
+        columns = []
+        for name in names:
+            if not (values := left.get(name if name in left else re.sub(r"_\d+$", "", name))):
+                return None
+            columns.append(Column(name, values.pop(0)))
+        return Relation(tuple(columns))
 
     @cached_property
     def _by_lower_name(self) -> dict[str, list[Column]]:
@@ -104,14 +86,12 @@ class Relation:
         return index
 
 
-UNKNOWN = Relation(partial=True)
-
-
 class Derived(NamedTuple):
     """A CTE or a temporary table: its columns, and the real data that was read to make it."""
 
     relation: Relation
     reads: frozenset[Name | Location] = frozenset()
+    uses: frozenset[Use] = frozenset()
 
 
 class Source(NamedTuple):
@@ -134,6 +114,7 @@ class Scope:
     with_aliases: dict[str, exp.Expr] = field(default_factory=dict)  # unlike the others, they reach subqueries
     aliases: dict[str, exp.Expr] = field(default_factory=dict)
     alias_values: dict[str, Value | None] = field(default_factory=dict)  # None while it is being worked out
+    is_bracket: bool = False  # it is only a join in brackets, inside the FROM clause of `outer`
 
     def child(self) -> "Scope":
         return Scope(self.dialect, self, with_aliases=self.with_aliases)
@@ -143,6 +124,11 @@ class Scope:
         while scope:
             yield scope
             scope = scope.outer
+
+    def around_select(self) -> "Scope":
+        """What a subquery in this FROM clause sees, unless it is LATERAL."""
+        select = next(scope for scope in self.outwards() if not scope.is_bracket)
+        return select.outer or Scope(self.dialect)
 
     def cte(self, name: str) -> Derived | None:
         key = self.dialect.key(name)
@@ -166,20 +152,19 @@ class Scope:
                 if source.element is not None:
                     return source.element.at(path[length:], self.dialect)
                 found = self._column(source.relation, path[length:])
-                if found is not None or source.relation.partial:
-                    return found or NOTHING
+                if found is not None or source.relation.unknown:
+                    return found or untraced(source.relation.unknown)
         found = self._column(self.row, path)
         source = self.source(path) if len(path) == 1 else None
         if source and found is None and self.dialect.name in ("bigquery", "postgres"):  # the whole row
-            if source.element is not None:
-                return source.element
-            return NOTHING if source.relation.partial else struct(source.relation.columns)
+            return source.element or source.relation.as_value()
         return found
 
     def _column(self, relation: Relation, path: Name) -> Value | None:
         for length in range(len(path), 0, -1):
             if values := relation.named(".".join(path[:length]), self.dialect):
                 # Only ClickHouse accepts an ambiguous name: it takes the leftmost.
-                ambiguous = len(set(values)) > 1 and self.dialect.name != "clickhouse"
-                return NOTHING if ambiguous else values[0].at(path[length:], self.dialect)
+                if len(values) > 1 and len(set(values)) > 1 and self.dialect.name != "clickhouse":
+                    return untraced(f"several of its tables have a column {path[0]!r}; qualify it")
+                return values[0].at(path[length:], self.dialect)
         return None

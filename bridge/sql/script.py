@@ -1,18 +1,24 @@
 """Cuts a script into statements, and refuses what is too large before the parser sees it."""
 
 import re
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate
 
 from bridge.sql.lexing import tokenize
 from bridge.sql.records import Unparsed
 
 MAX_LENGTH = 1_048_576  # BigQuery's limit, the largest of the services
 MAX_TOKENS = 100_000
-MAX_DEPTH = 32
-MAX_STRUCT_DEPTH = 12  # sqlglot tries each as a type first, which doubles its time at every level
+MAX_DEPTH = 2000  # engines store `a || b || ...` with a bracket for each operator, and PostgreSQL allows 1,600 columns
 
-_STRUCT_WORDS = frozenset({"STRUCT", "ROW", "TUPLE", "NESTED", "OBJECT", "RECORD"})
+_FRAMES_PER_BRACKET = 40  # sqlglot descends through about 25 methods for each
+_SHALLOW = 16  # so many brackets fit in Python's default limit
+_NESTING = re.compile(r"(?P<opens>[(\[]|\bCASE\b)|[)\]]|\bEND\b", re.I)
+_deep = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -64,22 +70,34 @@ def split(sql: str, dialect: str, separator: str = ";") -> list[Text]:
     return [text for text in texts if text.sql]
 
 
+@contextmanager
+def room_to_recurse(sql: str) -> Iterator[None]:
+    """Python's recursion limit is the whole process's, so it is raised only while deep SQL is read."""
+    steps = (1 if match["opens"] else -1 for match in _NESTING.finditer(sql[:MAX_LENGTH]))
+    depth = max(accumulate(steps, lambda depth, step: max(0, depth + step), initial=0))
+    if depth <= _SHALLOW:
+        yield
+        return
+    with _deep:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _FRAMES_PER_BRACKET * min(depth, MAX_DEPTH))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
+
+
 def _check_shape(tokens: list[str]) -> None:
     if len(tokens) > MAX_TOKENS:
         raise Unparsed(f"the SQL has more than {MAX_TOKENS:,} tokens")
-    opens_struct: list[bool] = []
-    for previous, token in pairwise(["", *tokens]):
-        if token in ("(", "["):
-            opens_struct.append(previous.upper() in _STRUCT_WORDS)
-            if len(opens_struct) > MAX_DEPTH:
-                raise Unparsed(f"the SQL is nested more than {MAX_DEPTH} brackets deep")
-            if sum(opens_struct) > MAX_STRUCT_DEPTH:
-                raise Unparsed(f"the SQL is nested more than {MAX_STRUCT_DEPTH} structs deep")
-        elif token in (")", "]"):
-            if not opens_struct:
-                raise Unparsed("the SQL closes a bracket that is not open")
-            opens_struct.pop()
-    if opens_struct:
+    depth = 0
+    for token in tokens:
+        depth += (token in ("(", "[")) - (token in (")", "]"))
+        if depth > MAX_DEPTH:
+            raise Unparsed(f"the SQL is nested more than {MAX_DEPTH:,} brackets deep")
+        if depth < 0:
+            raise Unparsed("the SQL closes a bracket that is not open")
+    if depth:
         raise Unparsed("the SQL has an unclosed bracket or quote")
 
 

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from sqlglot import exp
 
 from bridge.sql.dialects import Dialect
-from bridge.sql.names import complete, locations
-from bridge.sql.records import ColumnsOf, Location, Name, Unordered, Unparsed
-from bridge.sql.relations import UNKNOWN, Column, Derived, Origin, Relation, Value
+from bridge.sql.names import complete, locations, matches_wildcard
+from bridge.sql.records import ColumnsOf, Location, Name, Unordered, Unparsed, Use
+from bridge.sql.relations import Derived, Relation
+from bridge.sql.values import Column, Origin, Value, either
 
 MAX_STEPS = 1_000_000  # a few lines of CTEs can double a row's width without end
 
@@ -19,11 +20,20 @@ class Session:
     def __init__(self, dialect: Dialect, default: Name, columns_of: ColumnsOf) -> None:
         self.dialect = dialect
         self.default = default
-        self.reads: set[Name | Location] = set()
+        self.reported: Sequence[Name] = ()  # the tables that the engine says are read
         self.temporary: dict[Name, Derived] = {}
+        self.routines: set[str] = set()  # the script's own functions that read tables
         self.tables: dict[Name, Relation] = {}  # every table that was looked up
+        # These three describe the statement that is being traced.
+        self.reads: set[Name | Location] = set()
+        self.uses: set[Use] = set()
+        self.routine = ""  # one that it calls, and that may read tables
+        self._clause = "select"
         self._columns_of = columns_of
         self._steps = 0
+
+    def begin_statement(self) -> None:
+        self.reads, self.uses, self.routine, self._clause = set(), set(), "", "select"
 
     def spend(self, steps: int) -> None:
         self._steps += steps
@@ -38,6 +48,17 @@ class Session:
             yield self.reads
         finally:
             self.reads = before
+
+    @contextmanager
+    def clause(self, clause: str | None) -> Iterator[None]:
+        """The columns that are named inside the block are used in this clause. None keeps the present one."""
+        before, self._clause = self._clause, clause or self._clause
+        yield
+        self._clause = before
+
+    def note_use(self, value: Value, clause: str | None = None) -> None:
+        self.spend(len(value.origins))
+        self.uses.update(Use(table, column, clause or self._clause) for table, column, _ in value.origins if table)
 
     def spell(self, identifier: exp.Expr) -> str:
         return self.dialect.spell(identifier.name, bool(identifier.args.get("quoted")))
@@ -63,12 +84,13 @@ class Session:
     def table(self, name: Name) -> Relation:
         if name not in self.tables:
             columns = self._columns_of(name)
-            self.tables[name] = _catalog_relation(name, columns) if columns else UNKNOWN
+            self.tables[name] = _catalog_relation(name, columns) if columns else _without_columns(name)
         return self.tables[name]
 
     def use(self, derived: Derived) -> Relation:
-        self.spend(len(derived.reads))
+        self.spend(len(derived.reads) + len(derived.uses))
         self.reads.update(derived.reads)
+        self.uses.update(derived.uses)
         return derived.relation
 
     def read(self, parts: Name) -> Relation:
@@ -76,12 +98,39 @@ class Session:
             return self.use(temporary)
         name = self.name(parts)
         if name is None:
-            return UNKNOWN
+            return _without_columns(parts)
         if self.dialect.name == "trino" and "$" in name[-1]:  # "orders$partitions" describes orders
             self.read((*name[:-1], name[-1].partition("$")[0]))
-            return UNKNOWN
+            return _without_columns(name)
+        is_wildcard = self.dialect.name == "bigquery" and name[-1].endswith("*")
+        if is_wildcard and (matches := [table for table in self.reported if matches_wildcard(table, name)]):
+            return self._read_all(matches)
         self.reads.add(name)
         return self.table(name)
+
+    def _read_all(self, names: Sequence[Name]) -> Relation:
+        """The tables behind a wildcard line up by name. The newest gives the order, and which that is, is not known."""
+        self.reads.update(names)
+        relations = [self.table(name) for name in names]
+        self.spend(sum(len(relation.columns) for relation in relations))
+        columns = tuple(self._by_name([column for relation in relations for column in relation.columns]))
+        unknown = next((relation.unknown for relation in relations if relation.unknown), "")
+        orders = {tuple(name for name, _ in relation.columns) for relation in relations}
+        united = Relation(columns, unknown, is_ordered=len(orders) == 1)
+        return united.doubted(unknown) if unknown else united
+
+    def _by_name(self, columns: Sequence[Column]) -> Iterator[Column]:
+        groups: dict[str, list[Column]] = {}
+        for column in columns:
+            groups.setdefault(self.dialect.key(column.name), []).append(column)
+        for group in groups.values():
+            fields = tuple(self._by_name([field for _, value in group for field in value.fields]))
+            origins = either(value.outline() for _, value in group).origins
+            yield Column(group[0].name, Value(origins, fields, 1 + sum(value.size for _, value in fields)))
+
+
+def _without_columns(name: Name) -> Relation:
+    return Relation(unknown=f"Atlas has no columns for {'.'.join(name[-2:])!r}")
 
 
 def _catalog_relation(table: Name, names: Sequence[str]) -> Relation:
@@ -96,4 +145,4 @@ def _catalog_relation(table: Name, names: Sequence[str]) -> Relation:
         size = 1 + sum(value.size for _, value in fields)
         return Column(name.removeprefix(parent), Value(frozenset({Origin(table, name)}), fields, size))
 
-    return Relation(tuple(column(name, "") for name in children[""]), partial=isinstance(names, Unordered))
+    return Relation(tuple(column(name, "") for name in children[""]), is_ordered=not isinstance(names, Unordered))

@@ -1,17 +1,23 @@
 """Runs through a script's statements and collects what each one writes."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
+from bridge.model.flows import ANY_COLUMN, Untraced
+from bridge.sql.calls import file_function_uris
 from bridge.sql.names import locations
-from bridge.sql.parsing import Copy, Create, Drop, Export, Load, Statement, Use
+from bridge.sql.parsing import Copy, Create, Drop, Export, Load, Routine, Statement, Truncate, UseDatabase
 from bridge.sql.queries import Tracer
-from bridge.sql.records import Location, Name, Unparsed, Write
-from bridge.sql.relations import NOTHING, UNKNOWN, Column, Derived, Relation, Scope, either
+from bridge.sql.records import IN_FILES, Location, Name, Unparsed, Write
+from bridge.sql.relations import Derived, Relation, Scope
 from bridge.sql.session import Session
-from bridge.sql.sources import file_function_uris
-from bridge.sql.targets import as_defined, build_write, by_position, checked, in_order, unambiguous
+from bridge.sql.targets import as_defined, build_write, by_name, by_position, checked, in_order, only_used
+from bridge.sql.values import NOTHING, Column, either, untraced
+
+_DATE_SHARD = re.compile(r".*\d{8}")  # BigQuery's shards are one table in Atlas, so none is the whole of it
 
 
 class Interpreter:
@@ -20,9 +26,10 @@ class Interpreter:
         self.dialect = session.dialect
         self.tracer = Tracer(session)
         self.writes: list[Write] = []
+        self._emptied: set[Name | None] = set()
 
     def run(self, statement: Statement) -> None:
-        self.session.reads = set()
+        self.session.begin_statement()
         match statement:
             case Create():
                 self._create(statement)
@@ -33,24 +40,45 @@ class Interpreter:
                 self._load(statement)
             case Copy():
                 self._copy(statement)
-            case Drop():
-                self.session.temporary.pop(self.session.temporary_key(statement.table), None)
-            case Use():
+            case Drop() | Truncate():
+                self._empty(statement)
+            case Routine():
+                self.session.routines.add(statement.name)
+            case UseDatabase():
                 self.session.default = (*self.session.default[: -len(statement.parts)], *statement.parts)
             case _:
                 self._run_tree(statement)
 
-    def define(self, operation: str, name: Name, query: exp.Expr, columns: Sequence[str] = ()) -> None:
+    def define(
+        self, operation: str, name: Name, query: exp.Expr, columns: Sequence[str] = (), *, overwrites: bool = True
+    ) -> None:
         """Record a view or table whose columns are those of a query."""
-        self.session.reads = set()
-        output = self.tracer.query(query, Scope(self.dialect))
-        if self.dialect.name == "clickhouse" and operation == "CREATE_VIEW":
-            pass  # it matches a view's columns by name, whatever their order
+        self.session.begin_statement()
+        output, target = self.tracer.query(query, Scope(self.dialect)), self.session.table(name)
+        is_view = operation == "CREATE_VIEW"
+        if self.dialect.name == "clickhouse" and is_view:
+            is_view = False  # it matches a view's columns by name, whatever their order, and fills in the rest
         elif columns and not (self.dialect.name == "mysql" and operation == "CTAS"):
             output = output.renamed(columns)
-        elif operation == "CREATE_VIEW" and not _has_star(query):  # a * may have meant other columns back then
-            output = as_defined(output, self.session.table(name), self.dialect)
-        self._write_table(operation, name, unambiguous(output, self.dialect))
+        elif is_view and not _has_star(query):  # a * may have meant other columns back then
+            output = as_defined(output, target, self.dialect)
+        self._write_table(operation, name, by_name(output, target, self.dialect, fills_all=is_view), overwrites)
+
+    def assume(self, table: Name, cause: str, *, is_temporary: bool) -> None:
+        """Record that a statement which cannot be read wrote to a table, from whatever the engine says that it read."""
+        self.session.begin_statement()
+        self.session.reads.update(self.session.reported)
+        if is_temporary:
+            self._keep(table, Relation(unknown=cause))
+        else:
+            self._write("QUERY", table, Relation(unknown=cause))
+
+    def _empty(self, statement: Drop | Truncate) -> None:
+        key = self.session.temporary_key(statement.table)
+        if key not in self.session.temporary:
+            self._emptied.add(self.session.name(statement.table))
+        elif isinstance(statement, Drop):
+            del self.session.temporary[key]
 
     def _run_tree(self, node: exp.Expr) -> None:
         scope = Scope(self.dialect)
@@ -60,7 +88,7 @@ class Interpreter:
             case exp.MultitableInserts():
                 scope = self.tracer.with_ctes(node, scope)
                 for insert in node.expressions:
-                    self.session.reads = set()
+                    self.session.begin_statement()
                     self._insert(insert, scope, node.args["source"])
             case exp.Merge():
                 self._merge(node, self.tracer.with_ctes(node, scope).child())
@@ -78,20 +106,21 @@ class Interpreter:
     def _create(self, create: Create) -> None:
         name = None if create.temporary else self.session.name(create.into or create.table)
         if name and create.query:
-            self.define(create.operation, name, create.query, create.columns)
+            self.define(create.operation, name, create.query, create.columns, overwrites=create.overwrites)
             return
         if create.query:
             relation = self.tracer.query(create.query, Scope(self.dialect)).renamed(create.columns)
         else:
-            relation = Relation(tuple(Column(column, NOTHING) for column in create.columns), not create.columns)
+            unknown = "" if create.columns else "the columns of a temporary table are not known"
+            relation = Relation(tuple(Column(column, NOTHING) for column in create.columns), unknown)
         self._keep(create.table, relation)
 
     def _load(self, load: Load) -> None:
         self.session.reads.update(load.sources)
         if load.temporary:
-            self._keep(load.table, UNKNOWN)
+            self._keep(load.table, Relation(unknown=IN_FILES))
         else:
-            self._write("LOAD", load.table, [])
+            self._write("LOAD", load.table, Relation(unknown=IN_FILES), overwrites=load.overwrites)
 
     def _copy(self, copy: Copy) -> None:
         relation = self.session.read(copy.source)
@@ -100,7 +129,7 @@ class Interpreter:
         if moved or copy.temporary:
             self._keep(copy.table, relation)
         else:
-            self._write(copy.operation, copy.table, relation.columns)
+            self._write(copy.operation, copy.table, relation, overwrites=copy.overwrites)
 
     def _insert(self, node: exp.Expr, scope: Scope, shared_from: exp.Expr | None = None) -> None:
         query = node.expression or node.args.get("source")
@@ -116,53 +145,61 @@ class Interpreter:
         elif (paths := self.session.path(target)) is not None:
             self._write_files("INSERT", paths)
         else:
-            if not node.args.get("by_name"):
-                output = by_position(output, self._inserted_columns(node, target, listed))
-            self._write("INSERT", self.session.parts(target), unambiguous(output, self.dialect))
+            parts = self.session.parts(target)
+            if node.args.get("by_name"):
+                output = by_name(output, self._declared(parts), self.dialect)
+            else:
+                output = self._by_position(
+                    output, parts, self._listed_columns(target, listed), _static_keys(node, target)
+                )
+            self._write("INSERT", parts, output)
 
-    def _inserted_columns(self, insert: exp.Expr, table: exp.Table, listed: list[exp.Expr]) -> list[str]:
-        """The columns that the query fills, in order: static partitions are not among them, dynamic ones are last."""
-        partition = table.args.get("partition") or insert.args.get("partition")
-        keys = partition.expressions if partition else []
-        static = {self.dialect.key(key.this.name) for key in keys if isinstance(key, exp.EQ)}
-        names = [self._column_name(column) for column in listed] or self.tracer.sources.column_aliases(table)
-        names = names or self._declared_names(self.session.parts(table))
-        return [name for name in names if self.dialect.key(name) not in static]
+    def _listed_columns(self, table: exp.Table, listed: list[exp.Expr]) -> list[str]:
+        return [self._column_name(column) for column in listed] or self.tracer.sources.column_aliases(table)
+
+    def _by_position(self, output: Relation, table: Name, listed: list[str], static: Sequence[str] = ()) -> Relation:
+        """The query fills the listed columns, or else all but the static partitions, with dynamic ones last."""
+        declared = self._declared(table)
+        names = listed or ([] if declared.no_positions else [name for name, _ in declared.columns])
+        skipped = set(map(self.dialect.key, static))
+        return by_position(output, [n for n in names if self.dialect.key(n) not in skipped], declared.no_positions)
 
     def _merge(self, node: exp.Expr, scope: Scope) -> None:
         target = self._add_target(node.this, scope)
+        parts = self.session.parts(target)
         source = self.tracer.sources.add(node.args["using"], scope)
         source_only = Scope(self.dialect, scope.outer)
         self.tracer.sources.add(node.args["using"], source_only)
-        assigned: list[Column] = []
+        assigned = Relation()
         whens = node.args["whens"].expressions
         for when in whens:
             action = when.args["then"]
-            if isinstance(action, exp.Insert):
-                assigned += self._merge_insert(action, self.session.parts(target), source, source_only)
-            elif any(isinstance(item, exp.Star) for item in action.iter_expressions()):
-                assigned += unambiguous(source, self.dialect)
-            elif isinstance(action, exp.Update):
-                assigned += self._assignments(action, target, scope)
-        self._trace_filters([node.args.get("on"), *(when.args.get("condition") for when in whens)], scope)
-        self._write_changed("MERGE", target, assigned)
+            if any(isinstance(item, exp.Star) for item in action.iter_expressions()):
+                added = by_name(source, self._declared(parts), self.dialect)
+            elif isinstance(action, exp.Insert):
+                added = self._merge_insert(action, parts, source, source_only)
+            else:
+                added = Relation(
+                    tuple(self._assignments(action, target, scope) if isinstance(action, exp.Update) else ())
+                )
+            assigned = assigned.beside(added)
+        self._trace_filters([node.args.get("on")], scope, "join")
+        self._trace_filters([when.args.get("condition") for when in whens], scope, "filter")
+        self._write_changed("MERGE", target, assigned.doubted(assigned.unknown) if assigned.unknown else assigned)
 
-    def _merge_insert(self, action: exp.Expr, target: Name, source: Relation, scope: Scope) -> list[Column]:
-        if isinstance(action.this, exp.Star):
-            return unambiguous(source, self.dialect)
+    def _merge_insert(self, action: exp.Expr, target: Name, source: Relation, scope: Scope) -> Relation:
         listed = action.this.expressions if isinstance(action.this, exp.Tuple) else []
         if isinstance(action.expression, exp.Tuple):  # else INSERT ROW
             values = (self.tracer.expressions.value(value, scope) for value in action.expression.expressions)
             source = Relation(tuple(Column("", value) for value in values))
-        names = [self._column_name(column) for column in listed]
-        return list(by_position(source, names or self._declared_names(target)).columns)
+        return self._by_position(source, target, [self._column_name(column) for column in listed])
 
     def _update(self, node: exp.Expr, scope: Scope) -> None:
         target = self._add_target(node.this, scope)
         if clause := node.args.get("from_"):
             self.tracer.sources.add(clause.this, scope)
-        self._trace_filters([node.args.get("where")], scope)
-        self._write_changed("UPDATE", target, list(self._assignments(node, target, scope)))
+        self._trace_filters([node.args.get("where")], scope, "filter")
+        self._write_changed("UPDATE", target, Relation(tuple(self._assignments(node, target, scope))))
 
     def _add_target(self, table: exp.Expr, scope: Scope) -> exp.Table:
         if not isinstance(table, exp.Table):
@@ -179,21 +216,22 @@ class Interpreter:
             value = self.tracer.expressions.value(right, scope)
             pairs = [(left, value)]
             if isinstance(left, exp.Tuple):
-                cells = [self.tracer.expressions.value(cell, scope) for cell in right.expressions]
-                values = cells if isinstance(right, exp.Tuple) else [inner for _, inner in value.fields]
-                pairs = list(zip(left.expressions, values, strict=False))
+                pairs = [(column, value.field_at(position)) for position, column in enumerate(left.expressions)]
             for column, value in pairs:
+                while isinstance(column, exp.Bracket | exp.Paren):  # as in `SET tags[1] = ...`
+                    column = column.this
                 path = self.session.parts(column) if isinstance(column, exp.Column) else ()
                 if len(path) > 1 and self.dialect.key(path[0]) == own_name:
                     path = path[1:]
                 elif table.args.get("joins"):
                     raise Unparsed("an UPDATE of several tables is not supported")
-                if path:
-                    yield Column(".".join(path), value)
+                if not path:
+                    raise Unparsed("an assignment has a form that is not supported")
+                yield Column(".".join(path), value)
 
-    def _trace_filters(self, filters: Iterable[exp.Expr | None], scope: Scope) -> None:
-        for condition in filters:
-            if condition:
+    def _trace_filters(self, filters: Iterable[exp.Expr | None], scope: Scope, clause: str) -> None:
+        with self.session.clause(clause):
+            for condition in filter(None, filters):
                 self.tracer.expressions.value(condition, scope)
 
     def _column_name(self, node: exp.Expr) -> str:
@@ -202,36 +240,65 @@ class Interpreter:
         parts = self.session.parts(node)
         return ".".join(parts) if self.dialect.name == "clickhouse" else parts[-1]
 
-    def _declared_names(self, parts: Name) -> list[str]:
+    def _declared(self, parts: Name) -> Relation:
         with self.session.reading():
-            relation = self.session.read(parts)
-        return [] if relation.partial else [name for name, _ in relation.columns]
+            return self.session.read(parts)
 
-    def _write_changed(self, operation: str, table: exp.Table, assigned: list[Column]) -> None:
+    def _write_changed(self, operation: str, table: exp.Table, assigned: Relation) -> None:
         if (paths := self.session.path(table)) is not None:
             self._write_files(operation, paths)
         else:
             self._write(operation, self.session.parts(table), assigned)
 
-    def _write(self, operation: str, parts: Name, assigned: Sequence[Column]) -> None:
+    def _write(self, operation: str, parts: Name, assigned: Relation, *, overwrites: bool = False) -> None:
         if temporary := self.session.temporary.get(self.session.temporary_key(parts)):
-            added = Relation(tuple(assigned))
             before = self.session.use(temporary)
-            columns = (Column(name, either([old, *added.named(name, self.dialect)])) for name, old in before.columns)
-            self._keep(parts, Relation(tuple(columns), before.partial))
+            more = [untraced(assigned.unknown)] if assigned.unknown else []
+            columns = (
+                Column(name, either([old, *(assigned.named(name, self.dialect) or more)]))
+                for name, old in before.columns
+            )
+            self._keep(parts, replace(before, columns=tuple(columns)))
         elif name := self.session.name(parts):
-            self._write_table(operation, name, assigned)
+            self._write_table(operation, name, assigned, overwrites)
 
-    def _write_table(self, operation: str, name: Name, assigned: Iterable[Column]) -> None:
-        edges = checked(assigned, self.session.table(name), self.dialect)
-        self.writes.append(build_write(operation, name, edges, self.session.reads))
+    def _write_table(self, operation: str, name: Name, assigned: Relation, overwrites: bool) -> None:
+        session = self.session
+        is_shard = self.dialect.name == "bigquery" and _DATE_SHARD.fullmatch(name[-1])
+        keeps_rows = name in session.reads or bool(is_shard)
+        edges = checked(self._with_hidden_reads(assigned, name), session.table(name), self.dialect)
+        write = build_write(operation, name, edges, session.reads, session.uses)
+        # One that reads nothing has no lineage. One that calls a routine has, though it may not be known.
+        if write.sources or operation == "CREATE_VIEW" or (session.routine and write.untraced):
+            self.writes.append(replace(write, overwrites=(overwrites or name in self._emptied) and not keeps_rows))
 
     def _write_files(self, operation: str, targets: Iterable[Location]) -> None:
-        self.writes += [Write(operation, target, in_order(self.session.reads - {target})) for target in targets]
+        self._with_hidden_reads(Relation())
+        gaps, uses = (Untraced(ANY_COLUMN, IN_FILES),), only_used(self.session.uses, set())
+        for target in targets:
+            if sources := in_order(self.session.reads - {target}):
+                self.writes.append(Write(operation, target, sources, (), gaps, uses))
 
     def _keep(self, parts: Name, relation: Relation) -> None:
-        self.session.spend(len(relation.columns))
-        self.session.temporary[self.session.temporary_key(parts)] = Derived(relation, frozenset(self.session.reads))
+        session = self.session
+        session.spend(len(relation.columns) + len(session.uses))
+        relation = self._with_hidden_reads(relation)
+        kept = Derived(relation, frozenset(session.reads), frozenset(session.uses))
+        session.temporary[session.temporary_key(parts)] = kept
+
+    def _with_hidden_reads(self, written: Relation, target: Name = ()) -> Relation:
+        """Where the SQL names no source or calls a routine, add the other tables that the engine says it read."""
+        session = self.session
+        hidden = set(session.reported) - session.reads - {target}
+        if not hidden or (session.reads - {target} and not session.routine):
+            return written
+        session.reads |= hidden
+        return written.doubted(f"the SQL does not show what it takes from {'.'.join(min(hidden)[-2:])!r}")
+
+
+def _static_keys(insert: exp.Expr, table: exp.Table) -> list[str]:
+    partition = table.args.get("partition") or insert.args.get("partition")
+    return [key.this.name for key in (partition.expressions if partition else []) if isinstance(key, exp.EQ)]
 
 
 def _has_star(query: exp.Expr) -> bool:

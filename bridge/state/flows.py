@@ -4,8 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bridge.atlas.stored import Json, Stored, placeholder
-from bridge.model import BridgeError, ColumnEdge, Field, Flow, Query, Reference, Scope
-from bridge.model.flows import Untraced
+from bridge.model import BridgeError, ColumnEdge, Field, Flow, Query, Reference, Scope, Untraced, Use
 from bridge.model.spelling import first_spelling
 from bridge.state import codec, format_1
 from bridge.state.digests import token
@@ -112,6 +111,7 @@ _FLOW = codec.record(
     ran_at=codec.TIME,
     run=codec.TEXT,
     untraced=codec.many(codec.record(Untraced, column=codec.TEXT, cause=codec.TEXT)),
+    uses=codec.many(codec.record(Use, field=_FIELD, clause=codec.TEXT)),
     overwrites=codec.FLAG,
     possible_inputs=_REFERENCES,
 )

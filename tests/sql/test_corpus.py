@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from bridge.sql.lineage import statement_lineage, tables_in, view_lineage
-from bridge.sql.records import Location, Unparsed
+from bridge.sql.records import IN_FILES, Location, Unparsed
 
 CORPUS = Path(__file__).parent / "corpus"
 CATALOG = yaml.safe_load((CORPUS / "catalog.yaml").read_text())
@@ -51,6 +51,7 @@ class Case(NamedTuple):
             " ".join([edge.target, "<~" if edge.masked else "<-", *(f"{self.show(t)}.{c}" for t, c in edge.sources)])
             for edge in write.columns
         ]
+        edges += [f"{each.column} <- ?" for each in write.untraced if each.cause != IN_FILES]
         return head, sorted(edges)
 
     def expected_outcome(self):

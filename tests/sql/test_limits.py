@@ -30,12 +30,21 @@ def chain(first, step, length):
         chain("SELECT a FROM t", "SELECT * FROM {}", 1200),
         chain("SELECT a FROM t", "SELECT x.a + y.a AS a FROM {0} x, {0} y", 60),
         "SELECT a FROM (" * MAX_DEPTH + "SELECT a FROM t" + ")" * MAX_DEPTH,
-        "SELECT " + "coalesce(" * MAX_DEPTH + "a" + ")" * MAX_DEPTH + " AS a FROM t",
+        "SELECT " + "concat(" * MAX_DEPTH + "a" + ", a)" * MAX_DEPTH + " AS a FROM t",
+        "SELECT " + "(" * MAX_DEPTH + "a" + " + a)" * MAX_DEPTH + " AS a FROM t",
+        "SELECT " + "if(a, upper(a), " * (MAX_DEPTH - 1) + "a" + ")" * (MAX_DEPTH - 1) + " AS a FROM t",
+        "SELECT " + "CASE WHEN a THEN a ELSE " * 500 + "a" + " END" * 500 + " AS a FROM t",
+        "SELECT t.a FROM " + "(" * 300 + "t" + "".join(f" JOIN t t{n} ON true)" for n in range(300)),
+        "SELECT " + "ROW(" * 100 + "a" + ")" * 100 + " AS a FROM t",
+        "SELECT CAST(a AS " + "ROW(x " * 100 + "int" + ")" * 101 + " AS a FROM t",
+        "SELECT " + "ARRAY[" * 100 + "a" + "]" * 100 + " AS a FROM t",
     ],
-    ids=["unions", "sum", "ctes", "diamonds", "subqueries", "calls"],
+    ids=lambda sql: sql[:24],
 )
 def test_long_sql_within_the_limits_is_traced(sql):
+    limit = sys.getrecursionlimit()
     assert view(sql).columns == (ColumnEdge("a", ((TABLE, "a"),)),)
+    assert sys.getrecursionlimit() == limit
 
 
 @pytest.mark.parametrize(
@@ -44,9 +53,9 @@ def test_long_sql_within_the_limits_is_traced(sql):
         ("SELECT 1" + " " * MAX_LENGTH, "characters"),
         ("SELECT " + "1," * MAX_TOKENS, "tokens"),
         ("SELECT " + "(" * (MAX_DEPTH + 1), "brackets deep"),
-        ("SELECT " + "CASE WHEN a THEN " * 2000, "nested too deeply"),
+        ("SELECT " + "NOT " * 5000, "nested too deeply"),
         (chain("SELECT a FROM t", "SELECT * FROM {0} x, {0} y", 60), "steps"),
-        ("SELECT " + "struct(" * 20, "structs deep"),
+        ("SELECT " + "f(a b c), " * 200 + "a FROM t", "does not parse"),
         ("SELECT 1; SELECT 2", "not one query"),
         ("", "not one query"),
     ],

@@ -31,6 +31,8 @@ INSERT INTO pairs SELECT c.id, o.id FROM customers c JOIN orders o ON o.customer
 -- A target that has changed width gets no column edges
 INSERT INTO pairs SELECT id, name, email FROM customers
 => INSERT pairs <- customers
+   k <- ?
+   v <- ?
 
 -- A target column that the catalog lacks
 INSERT INTO pairs (k, gone) SELECT id, name FROM customers
@@ -41,24 +43,32 @@ INSERT INTO pairs (k, gone) SELECT id, name FROM customers
 INSERT INTO pairs SELECT id, nickname FROM customers
 => INSERT pairs <- customers
    k <- customers.id
+   v <- ?
 
 -- Star over an unknown table
 INSERT INTO pairs SELECT * FROM elsewhere
 => INSERT pairs <- elsewhere
+   k <- ?
+   v <- ?
 
 -- An unknown star shifts every position
 INSERT INTO pairs SELECT e.*, c.id, c.name FROM elsewhere e, customers c
 => INSERT pairs <- customers elsewhere
+   k <- ?
+   v <- ?
 
 -- A known table beside an unknown one
 CREATE TABLE fresh AS SELECT email, e.x, y FROM customers c JOIN elsewhere e ON true
 => CTAS fresh <- customers elsewhere
    email <- customers.email
+   x <- ?
+   y <- ?
 
 -- An ambiguous name has no origin
 CREATE TABLE fresh AS SELECT id, total FROM customers, orders
 => CTAS fresh <- customers orders
    total <- orders.total
+   id <- ?
 
 -- Names fold, quoted or not
 INSERT INTO "LAKE"."Shop".PAIRS SELECT "ID", C.Name FROM SHOP."Customers" c
@@ -69,6 +79,8 @@ INSERT INTO "LAKE"."Shop".PAIRS SELECT "ID", C.Name FROM SHOP."Customers" c
 -- Another catalog's table of the same name is another table
 INSERT INTO pairs SELECT id, name FROM other.shop.customers
 => INSERT pairs <- other/shop/customers
+   k <- ?
+   v <- ?
 
 -- A CTE hides a table, but not its qualified name
 CREATE TABLE fresh AS WITH Orders AS (SELECT id AS n FROM customers) SELECT n, total FROM orders, shop.orders o
@@ -225,6 +237,8 @@ SELECT name AS who, upper(email) FROM customers
 -- A star goes by name, since its table may have changed [view pairs]
 SELECT * FROM refunds
 => CREATE_VIEW pairs <- refunds
+   k <- ?
+   v <- ?
 
 -- A constant view has no sources [view pairs]
 SELECT * FROM (VALUES (1, 2)) t (k, v)
@@ -234,14 +248,18 @@ SELECT * FROM (VALUES (1, 2)) t (k, v)
 CREATE TABLE fresh AS SELECT p.dt, amount FROM "orders$partitions" p, refunds FOR VERSION AS OF 12
 => CTAS fresh <- orders refunds
    amount <- refunds.amount
+   dt <- ?
 
--- MATCH_RECOGNIZE stays at table level
+-- A measure is not the column of that name
 CREATE TABLE fresh AS SELECT total FROM orders MATCH_RECOGNIZE (MEASURES a.id AS total PATTERN (a) DEFINE a AS true)
 => CTAS fresh <- orders
+   total <- orders.id
 
 -- Rename
 ALTER TABLE `shop`.`scratch` RENAME TO `shop`.`pairs`
 => RENAME pairs <- scratch
+   k <- ?
+   v <- ?
 
 -- EXPLAIN ANALYZE runs its statement
 EXPLAIN ANALYZE INSERT INTO pairs (k) SELECT id FROM staff
@@ -275,3 +293,131 @@ EXECUTE nightly USING 1
 -- Broken SQL
 SELECT (id FROM WHERE
 => unparsed
+
+-- One field of a row that a cast names [view fresh]
+WITH r AS (SELECT CAST(ROW(id, email) AS ROW(id varchar, email varchar)) p FROM customers) SELECT p.id AS id FROM r
+=> CREATE_VIEW fresh <- customers
+   id <- customers.id
+
+-- A row's field by number, and its star with names
+CREATE TABLE fresh AS SELECT ROW(id, email)[2] e, (name, country).* AS (n, c), ARRAY[ROW(id, name)][1][1] i FROM customers
+=> CTAS fresh <- customers
+   e <- customers.email
+   n <- customers.name
+   c <- customers.country
+   i <- customers.id
+
+-- Fields keep their sources through choices and aggregates
+CREATE TABLE fresh AS SELECT coalesce(a.addr, b.addr).city c, max_by(a.addr, a.id).zip z,
+  (CASE WHEN a.id > 1 THEN b.addr END).zip y, try(element_at(filter(items, i -> i.qty > 1), 1)).sku s
+FROM people a, people_copy b
+=> CTAS fresh <- people people_copy
+   c <- people.addr.city people_copy.addr.city
+   z <- people.addr.zip
+   y <- people_copy.addr.zip
+   s <- people.items.sku
+
+-- A lambda takes only the fields that it names
+CREATE TABLE fresh AS SELECT transform(items, X -> x.sku) s, reduce(items, 0, (t, i) -> t + i.qty, t -> t) q,
+  cardinality(items) n, addr IS NULL e FROM people
+=> CTAS fresh <- people
+   s <- people.items.sku
+   q <- people.items.qty
+   n <- people.items
+   e <- people.addr
+
+-- A struct that is flattened carries all its fields
+INSERT INTO pairs SELECT json_format(CAST(addr AS JSON)), addr FROM people
+=> INSERT pairs <- people
+   k <- people.addr people.addr.city people.addr.zip
+   v <- people.addr people.addr.city people.addr.zip
+
+-- A struct whose fields are not listed feeds every field
+INSERT INTO people_copy (addr) SELECT address FROM profiles
+=> INSERT people_copy <- profiles
+   addr <- profiles.address
+   addr.city <- profiles.address
+   addr.zip <- profiles.address
+
+-- A field of what an unknown function makes of a struct
+CREATE TABLE fresh AS SELECT tidy(addr).city c, id FROM people
+=> CTAS fresh <- people
+   id <- people.id
+   c <- ?
+
+-- UNNEST of rows, of a zip and of a map that the query built
+CREATE TABLE fresh AS SELECT s, q, b, mv FROM people, customers c, UNNEST(items) i (s, q),
+  UNNEST(zip(ARRAY[name], ARRAY[email])) z (a, b), UNNEST(map(ARRAY[c.id], ARRAY[country])) m (mk, mv)
+=> CTAS fresh <- customers people
+   s <- people.items.sku
+   q <- people.items.qty
+   b <- customers.email
+   mv <- customers.country
+
+-- A comma binds less tightly than USING
+CREATE TABLE fresh (a, b, c, d, e) AS SELECT * FROM (SELECT id k, name FROM staff), pairs JOIN changes USING (k)
+=> CTAS fresh <- changes pairs staff
+   a <- staff.id
+   b <- staff.name
+   c <- changes.k pairs.k
+   d <- pairs.v
+   e <- changes.v
+
+-- A branch of unknown width may feed any column
+CREATE TABLE fresh AS SELECT id FROM staff UNION ALL SELECT * FROM elsewhere
+=> CTAS fresh <- elsewhere staff
+   id <- staff.id
+   id <- ?
+
+-- MATCH_RECOGNIZE with all rows
+CREATE TABLE fresh (a, b, c, d, e) AS SELECT * FROM customers MATCH_RECOGNIZE (PARTITION BY country ORDER BY id
+  MEASURES FINAL LAST(u.email) AS m ALL ROWS PER MATCH AFTER MATCH SKIP TO b PATTERN (a b+) SUBSET u = (a, b)
+  DEFINE b AS b.id > PREV(b.id)) r
+=> CTAS fresh <- customers
+   a <- customers.country
+   b <- customers.id
+   c <- customers.email
+   d <- customers.name
+   e <- customers.email
+
+-- An external function before WITH
+CREATE TABLE fresh AS USING EXTERNAL FUNCTION scrub(v VARCHAR) RETURNS VARCHAR LAMBDA 'scrubber'
+WITH c AS (SELECT id, name FROM staff) SELECT id, scrub(name) AS note FROM c
+=> CTAS fresh <- staff
+   id <- staff.id
+   note <- staff.name
+
+-- External functions in an INSERT
+INSERT INTO pairs USING EXTERNAL FUNCTION a(v VARCHAR) RETURNS DECIMAL(9, 2) LAMBDA 'a',
+EXTERNAL FUNCTION b(v INT) RETURNS INT SAGEMAKER 'b' SELECT a(name), b(id) FROM staff
+=> INSERT pairs <- staff
+   k <- staff.name
+   v <- staff.id
+
+-- A table function that leaves out columns
+INSERT INTO pairs SELECT * FROM TABLE(exclude_columns(input => TABLE(staff), columns => DESCRIPTOR(boss)))
+=> INSERT pairs <- staff
+   k <- staff.id
+   v <- staff.name
+
+-- A query that is passed to another system
+INSERT INTO pairs SELECT * FROM TABLE(pg.system.query(query => 'SELECT a, b FROM t'))
+=> INSERT pairs <-
+   k <- ?
+   v <- ?
+
+-- An expression that does not parse costs only its column
+CREATE TABLE fresh AS SELECT id, upper(novel(name NEW SYNTAX 1)) n, CAST(boss INTO x) b FROM staff WHERE f(id OF A KIND)
+=> CTAS fresh <- staff
+   id <- staff.id
+   n <- ?
+   b <- ?
+
+-- Unless it may name a table
+CREATE TABLE fresh AS SELECT id FROM staff, (orders IN A NEW WAY)
+=> unparsed
+
+-- Hidden columns are no gap
+CREATE TABLE fresh AS SELECT id, "$path" p, current_user u FROM staff
+=> CTAS fresh <- staff
+   id <- staff.id

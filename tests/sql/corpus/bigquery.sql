@@ -7,6 +7,8 @@ CREATE TABLE shop.Fresh AS SELECT userid AS Id, FULLNAME AS n FROM `lake.shop.Mi
 -- A table in another case is another table
 INSERT pairs SELECT id, name FROM shop.Customers
 => INSERT pairs <- Customers
+   k <- ?
+   v <- ?
 
 -- Target columns take the catalog's case
 INSERT INTO Mixed (userid) SELECT id FROM staff
@@ -181,10 +183,12 @@ CREATE TABLE changes CLONE pairs
 -- A copy
 CREATE TABLE fresh COPY `p.d.t`
 => COPY fresh <- p/d/t
+   * <- ?
 
 -- A renamed table stays in its dataset
 ALTER TABLE `p.d.old` RENAME TO new_name
 => RENAME p/d/new_name <- p/d/old
+   * <- ?
 
 -- A script is joined through its temporary tables
 DECLARE day DATE DEFAULT CURRENT_DATE();
@@ -230,9 +234,12 @@ SELECT name AS v, id AS k FROM staff # the order does not matter
    k <- staff.id
 
 -- Models, functions and INFORMATION_SCHEMA are not tables
-CREATE TABLE fresh AS SELECT * FROM ML.PREDICT(MODEL shop.m, TABLE shop.orders), shop.fn(1),
+CREATE TABLE fresh AS SELECT * FROM ML.PREDICT(MODEL shop.m, TABLE shop.refunds), shop.fn(1),
   EXTERNAL_QUERY('c', 'SELECT * FROM staff'), `region-us`.INFORMATION_SCHEMA.JOBS
-=> CTAS fresh <- orders
+=> CTAS fresh <- refunds
+   order_id <- refunds.order_id
+   amount <- refunds.amount
+   * <- ?
 
 -- A table function is not a table
 CREATE TABLE FUNCTION shop.f(x INT64) AS SELECT * FROM orders
@@ -249,3 +256,45 @@ CREATE MATERIALIZED VIEW `lake.shop.pairs` OPTIONS (enable_refresh = TRUE) AS SE
 => CREATE_VIEW pairs <- orders
    k <- orders.dt
    v <~ orders.total
+
+-- The star of a row that IF chooses [view fresh]
+SELECT IF(m.k IS NOT NULL, m, e).* FROM shop.pairs AS m FULL JOIN (SELECT id k, name v FROM staff) AS e USING (k)
+=> CREATE_VIEW fresh <- pairs staff
+   k <- pairs.k staff.id
+   v <- pairs.v staff.name
+
+-- Chained calls
+CREATE TABLE fresh AS SELECT (email).lower() e, (c.name).concat(country).upper() n, (id).md5() h, shop.tidy(id) t,
+  name.fn(country) f FROM customers c
+=> CTAS fresh <- customers
+   e <- customers.email
+   n <- customers.country customers.name
+   h <~ customers.id
+   t <- customers.id
+   f <- customers.country
+
+-- A typed struct, and a field by position
+CREATE TABLE fresh AS SELECT STRUCT<a INT64, b STRING>(id, email).b b, STRUCT(id, name)[OFFSET(1)] n,
+  (SELECT MAX(x.a) FROM UNNEST([STRUCT(id AS a, name AS b), (country, email)]) x) m FROM customers
+=> CTAS fresh <- customers
+   b <- customers.email
+   n <- customers.name
+   m <- customers.country customers.id
+
+-- MATCH_RECOGNIZE
+CREATE TABLE fresh AS SELECT * FROM orders MATCH_RECOGNIZE (PARTITION BY customer_id ORDER BY dt
+  MEASURES ARRAY_AGG(up.total) AS totals PATTERN (up+) DEFINE up AS total > 1 OPTIONS (use_longest_match = TRUE))
+=> CTAS fresh <- orders
+   customer_id <- orders.customer_id
+   totals <- orders.total
+
+-- A table's change history
+CREATE TABLE fresh AS SELECT amount, _CHANGE_TYPE t FROM APPENDS(TABLE shop.refunds, NULL, NULL)
+=> CTAS fresh <- refunds
+   amount <- refunds.amount
+
+-- A table function of the user's may do anything with its table
+INSERT pairs SELECT order_id, amount FROM shop.appends(TABLE shop.refunds)
+=> INSERT pairs <- refunds
+   k <- ?
+   v <- ?

@@ -21,6 +21,8 @@ AS SELECT dt, uniqState(customer_id) AS u, sumIf(total, id > 0) AS s FROM orders
 -- Other names never go by position [view pairs]
 SELECT id, name FROM staff
 => CREATE_VIEW pairs <- staff
+   k <- ?
+   v <- ?
 
 -- FINAL, PREWHERE and SETTINGS
 INSERT INTO pairs SELECT o.id, total FROM orders AS o FINAL PREWHERE dt > 1 SETTINGS max_threads = 2
@@ -91,6 +93,8 @@ CREATE VIEW fresh AS SELECT dictGet('shop.geo', 'label', country) AS a, dictGetO
 -- COLUMNS and APPLY stay at table level
 INSERT INTO pairs SELECT COLUMNS('^t') APPLY(max), id FROM orders
 => INSERT pairs <- orders
+   k <- ?
+   v <- ?
 
 -- s3() as a source, without its keys
 INSERT INTO pairs SELECT * FROM s3('https://raw.s3.eu-west-1.amazonaws.com/in/*.csv?X-Amz-Signature=abc', 'KEY', 'SECRET', 'CSV')
@@ -102,7 +106,8 @@ INSERT INTO FUNCTION gcs('https://storage.googleapis.com/out/o.csv', 'KEY', 'SEC
 
 -- Another server's table is not ours
 INSERT INTO pairs SELECT id, number FROM remote('other:9000', shop.staff), numbers(3)
-=> nothing
+=> INSERT pairs <-
+   k <- ?
 
 -- cluster() and view()
 INSERT INTO pairs SELECT id, amount FROM cluster('main', shop, staff) AS s, view(SELECT amount FROM refunds) AS r
@@ -119,6 +124,7 @@ CREATE VIEW fresh AS WITH c AS (SELECT id FROM staff) SELECT id FROM orders WHER
 CREATE VIEW fresh AS SELECT UserId, fullname FROM Mixed
 => CREATE_VIEW fresh <- Mixed
    UserId <- Mixed.UserId
+   fullname <- ?
 
 -- An ambiguous name means the left table
 CREATE VIEW fresh AS SELECT name FROM staff ANY LEFT JOIN customers ON staff.id = customers.id
@@ -146,7 +152,9 @@ INSERT INTO pairs (k, v) FORMAT Native
 -- RENAME TABLE
 RENAME TABLE a TO b, shop.c TO shop.d ON CLUSTER main
 => RENAME b <- a
+   * <- ?
 => RENAME d <- c
+   * <- ?
 
 -- A CTE may use a later one
 CREATE VIEW fresh AS WITH a AS (SELECT id FROM b), b AS (SELECT id FROM staff) SELECT id FROM a
@@ -161,3 +169,10 @@ FROM staff, (SELECT id AS x, twice AS y FROM orders) AS o
    m <- customers.id
    x <- orders.id
    y <- orders.total
+
+-- One element of a tuple
+CREATE VIEW fresh AS SELECT t.2 AS e, tupleElement(t, 1) AS i, (name, country).1 AS n FROM (SELECT *, (id, email) AS t FROM customers)
+=> CREATE_VIEW fresh <- customers
+   e <- customers.email
+   i <- customers.id
+   n <- customers.name

@@ -52,6 +52,8 @@ CREATE TABLE fresh AS SELECT b FROM orders LATERAL VIEW explode(tags) x AS t LAT
 -- A script's outputs are unknown
 INSERT INTO TABLE pairs SELECT TRANSFORM (id, name) USING 'cat' AS (k, v) FROM staff
 => INSERT pairs <- staff
+   k <- ?
+   v <- ?
 
 -- A semi join's columns do not make a name ambiguous
 CREATE TABLE fresh AS SELECT id FROM staff LEFT SEMI JOIN orders ON staff.id = orders.id
@@ -82,6 +84,7 @@ CREATE TABLE fresh LIKE orders
 -- Rename
 ALTER TABLE scratch RENAME TO archive.old
 => RENAME lake/archive/old <- scratch
+   * <- ?
 
 -- A variable in a source's name
 INSERT INTO TABLE pairs SELECT * FROM ${db}.changes

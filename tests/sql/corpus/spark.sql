@@ -128,3 +128,10 @@ CREATE TABLE fresh AS SELECT * FROM daily PIVOT (sum(k) AS s, max(v) AS m FOR re
    eu_m <- daily.v
    us_s <- daily.k
    us_m <- daily.v
+
+-- The keys and values of a map, and inline
+CREATE TABLE fresh AS SELECT mv, q FROM customers, people LATERAL VIEW explode(map(name, email)) m AS mk, mv
+LATERAL VIEW inline(items) i AS s, q
+=> CTAS fresh <- customers people
+   mv <- customers.email
+   q <- people.items.qty
