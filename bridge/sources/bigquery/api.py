@@ -22,7 +22,8 @@ _PAGE_SIZE = 1000
 # A query's plan and timeline are most of a job's size.
 JOB_FIELDS = (
     "nextPageToken,unreachable,jobs(jobReference,state,errorResult,status(state,errorResult),configuration,"
-    "statistics(creationTime,endTime,parentJobId,sessionInfo,query(statementType,referencedTables,referencedRoutines)))"
+    "statistics(creationTime,endTime,parentJobId,sessionInfo,transactionInfo,"
+    "query(statementType,referencedTables,referencedRoutines)))"
 )
 # The client puts names into the URL as they are, where these would name some other resource.
 _UNSAFE_IN_URL = re.compile(r"[/\\?#%]|^\.*$")

@@ -129,7 +129,7 @@ class JobHistory:
         if not jobs.is_done(job):
             if not dig(job, "configuration", "query", "continuous"):
                 window.unfinished.append(created)
-        elif jobs.succeeded(job):
+        elif jobs.succeeded(job) or (jobs.is_script(job) and not dig(job, "configuration", "dryRun")):
             if self._is_hidden(job):
                 window.skipped = _redaction(job["jobReference"]["projectId"])
             elif _has_type(job) and jobs.may_write(job):
@@ -182,7 +182,25 @@ class JobHistory:
     def _children(self, script: Json) -> list[Json]:
         children = self._api.child_jobs(script["jobReference"]["projectId"], jobs.job_id(script))
         # The listing is newest first, which also orders statements that began in the same millisecond.
-        return [jobs.without_plan(child) for child in reversed(children) if not jobs.is_redacted(child)]
+        return [jobs.without_plan(child) for child in reversed(_committed(children)) if not jobs.is_redacted(child)]
+
+
+def _committed(statements: Sequence[Json]) -> list[Json]:
+    """What a script wrote before it failed stays written, unless that was in a transaction which it rolled back."""
+
+    def transaction(job: Json) -> str | None:
+        found: str | None = dig(job, "statistics", "transactionInfo", "transactionId")
+        return found
+
+    def ended_by(kind: str) -> set[str | None]:
+        done = filter(jobs.succeeded, statements)
+        return {transaction(job) for job in done if dig(job, "statistics", "query", "statementType") == kind}
+
+    # A session's transaction may be committed by a later job.
+    is_cut_short = not all(map(jobs.succeeded, statements))
+    undone = ended_by("BEGIN_TRANSACTION") - ended_by("COMMIT_TRANSACTION") if is_cut_short else set()
+    undone = (undone | ended_by("ROLLBACK_TRANSACTION")) - {None}
+    return [job for job in statements if transaction(job) not in undone]
 
 
 def _has_type(job: Json) -> bool:

@@ -69,7 +69,7 @@ def to_table(table: Json, policy_tag: PolicyTagLookup | None) -> Table:
         attributes=_present(_definition(table) | (_family(table) if is_family(name) else _size(table))),
         all_columns=bool(columns),  # An external table may have no stored schema.
         all_tags=all_tags,
-        # A new shard counts as a rebuild, which gives it time to be tagged.
+        # For a family of few shards, a new one counts as a rebuild, which gives it time to be tagged.
         incarnation=table["tableReference"]["tableId"] if is_family(name) else table.get("creationTime"),
         warnings=tuple(sorted({f"columns are classified by a policy tag's id: {cause}" for cause in unnamed.values()})),
     )

@@ -20,7 +20,7 @@ def earlier_statements(statements: Iterable[Json], before: Before) -> Iterator[J
         if session := dig(job, "statistics", "sessionInfo", "sessionId"):
             sessions[session].append(job)
     for session, known in sessions.items():
-        if not _lacks_tables(known):
+        if not (any(map(_may_write_for_good, known)) and _lacks_tables(known)):
             continue
         first, found = min(map(jobs.created, known)), list[Json]()
         for job in before(known[0]["jobReference"]["projectId"], session, first - LONGEST_IDLE_MS, first - 1):
@@ -44,6 +44,13 @@ def _temporary(tables: Iterable[Json | None]) -> set[str]:
 
 def _creates(job: Json) -> bool:
     return not jobs.is_script(job) and bool(_CREATES.search(dig(job, "configuration", "query", "query") or ""))
+
+
+def _may_write_for_good(job: Json) -> bool:
+    """Most sessions only explore, and are not worth a search through the day's jobs."""
+    kind = dig(job, "statistics", "query", "statementType")
+    destination = dig(job, "configuration", "query", "destinationTable")
+    return not (_creates(job) or _temporary([destination])) and bool(destination or kind in jobs.WRITING_STATEMENTS)
 
 
 def _fills(job: Json) -> bool:

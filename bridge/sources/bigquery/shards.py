@@ -59,7 +59,8 @@ def read_family(shards: Mapping[str, int], read: Reader, note: Note, named: Coll
     if family.table is None:
         return None
     attributes: dict[str, object] = {"shardCount": len(shards) - len(due.intersection(shards)) + family.count}
-    if settled:
+    if settled:  # They keep the family's tags while a new shard waits for its own, so that one is no rebuild.
+        family.table = family.table._replace(incarnation=None)
         created = max(shards[shard] for shard in settled)
         attributes[NOTE] = json.dumps(Note(settled[0], created, family.holders)._asdict(), separators=(",", ":"))
     return family.table._replace(attributes={**family.table.attributes, **attributes})

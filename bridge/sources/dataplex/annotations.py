@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bridge.model import Column, Container, Gone, Scope, SourceError, Table, Unreadable
-from bridge.sources.dataplex.catalog import TABLE_GROUPS, CatalogReader, Entry, Listed, each
+from bridge.sources.base import Context
+from bridge.sources.dataplex.catalog import TABLE_GROUPS, Catalog, CatalogReader, Entry, Listed, each
 from bridge.sources.dataplex.feed import change_in
 from bridge.sources.dataplex.tags import place
 from bridge.sources.shared.google.names import SHARDED, BigQueryNaming, is_family, split_database, table_name
+from bridge.sources.shared.google.settings import GoogleSettings
 from bridge.sources.shared.google.shape import BIGQUERY_IDENTITY, BIGQUERY_SHAPE
 
 # `project.location.group` is an entry group, and `project.catalog.namespace` a data set of BigLake.
@@ -32,6 +34,10 @@ class BigQueryAnnotations(CatalogReader):
     shape = replace(BIGQUERY_SHAPE, annotates=True)
     naming = BigQueryNaming()
 
+    def __init__(self, settings: GoogleSettings, context: Context, catalog: Catalog) -> None:
+        super().__init__(settings, context, catalog)
+        self._read_before: set[str] = set()
+
     def identity(self) -> str:
         return BIGQUERY_IDENTITY
 
@@ -50,8 +56,11 @@ class BigQueryAnnotations(CatalogReader):
         project, dataset = split_database(name)
         location = next((change.location for change in self._changes(name)), "")
         handle = self._catalog.bigquery_handle(project, dataset, None, location)
+        # A second reading confirms a loss, so it must not rely on the terms that the first one saw.
+        is_listed = not location and name not in self._read_before
+        self._read_before.add(name)
         try:
-            entry = self._catalog.entry(handle, is_listed=not location) if handle else None
+            entry = self._catalog.entry(handle, is_listed=is_listed) if handle else None
         except SourceError as error:
             return Container(name, tags_error=str(error))
         if entry is None:  # The tables of a BigLake namespace may have entries when it has none.

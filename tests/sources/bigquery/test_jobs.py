@@ -54,7 +54,6 @@ def test_only_jobs_that_wrote_something_count(bq, source):
     bq.add_query("shop", "CREATE VIEW sales.v AS SELECT 1", "CREATE_VIEW", "shop.sales.v")
     bq.add_query("shop", "DROP TABLE sales.t", "DROP_TABLE")
     bq.add_query("shop", INSERT, "INSERT")["status"]["errorResult"] = {"reason": "invalidQuery"}
-    add_script(bq, (INSERT, "INSERT"))["status"]["errorResult"] = {"reason": "invalidQuery"}
     bq.add_job("shop", {"load": {"destinationTable": table_reference("shop.sales.uploaded")}})
     bq.add_job("shop", {"jobType": "UNKNOWN"})
     bq.add_query("shop", "SELECT a FROM sales.orders", "SELECT", "shop.sales.saved")
@@ -276,3 +275,19 @@ def test_a_session_is_joined_although_an_earlier_run_read_its_start(bq, source):
 
     for history in ({"cursor": cursor}, {"runs": ("shop/US/job_4",)}):
         assert texts(read(source, **history)[0]) == ["\n;\n".join((create, fill, last))]
+    bq.add_query("shop", fill, "INSERT", stage, reads=[stage], **session)
+    bq.requests.clear()
+    read(source, runs=("shop/US/job_5",))
+    assert len(bq.requests) == 1  # It wrote nothing lasting, so nothing earlier is looked for.
+
+
+@pytest.mark.parametrize("ending", ["COMMIT_TRANSACTION", "ROLLBACK_TRANSACTION", "SELECT"])
+def test_what_a_failed_script_had_committed_counts(bq, source, ending):
+    in_transaction = [("BEGIN TRANSACTION", "BEGIN_TRANSACTION"), ("INSERT inside", "INSERT"), ("...", ending)]
+    script = add_script(bq, ("INSERT before", "INSERT"), *in_transaction, ("INSERT failed", "INSERT"))
+    for job in bq.jobs[2:5]:
+        job["statistics"]["transactionInfo"] = {"transactionId": "t1"}
+    for job in (script, bq.jobs[-1]):
+        job["status"]["errorResult"] = {"reason": "invalidQuery"}
+
+    assert texts(read(source)[0]) == ["INSERT before", *["INSERT inside"] * (ending == "COMMIT_TRANSACTION")]

@@ -197,6 +197,14 @@ def test_a_family_whose_shards_are_tagged_a_day_late_keeps_its_tags(bq, source):
     assert [tag.value for tag in (*family.tags, *family.columns[0].tags)] == ["yes", "High"]
 
 
+def test_a_new_shard_counts_as_a_rebuild_only_until_older_ones_keep_the_tags(bq, source):
+    incarnations = []
+    for day in ("01", "02", "03"):
+        bq.put_table(f"shop.sales.e_202601{day}", field("a"))
+        incarnations.append(read(source)["e_*"].incarnation)
+    assert incarnations == ["e_20260101", "e_20260102", None]
+
+
 def test_a_family_is_gone_only_with_its_last_shard(bq, source):
     for day in ("01", "02"):
         bq.put_table(f"shop.sales.e_202601{day}", field("a"))

@@ -95,3 +95,15 @@ def test_doctor_finds_a_glossary_that_the_config_leaves_out(dataplex):
     with pytest.raises(SourceError, match="has the term People/Buyer, which a full run misses"):
         [probe.attempt() for probe in entries(dataplex).probes()]
     assert "1 term" in [probe.attempt() for probe in entries(dataplex, "shop", "central").probes()]
+
+
+def test_the_reading_that_confirms_a_loss_asks_the_entry_itself(dataplex):
+    buyer = dataplex.put_term("not-configured", "People", "Buyer")
+    for name in ("shop.sales", "shop.sales.orders"):
+        dataplex.link(dataplex.put_bigquery(name), buyer)
+    source = annotations(dataplex)
+    source.database("shop.sales"), tables(source, "shop.sales")
+
+    again = (source.database("shop.sales"), *source.tables_named("shop.sales", ["orders"]))
+
+    assert [item.terms for item in again] == [(("People", "Buyer"),)] * 2
