@@ -1,7 +1,7 @@
 """A MongoDB deployment's databases and collections."""
 
-import contextvars
 import logging
+import threading
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -79,8 +79,8 @@ class MongoSource(Source):
         except (ValueError, errors.InvalidURI):
             # The driver's message can quote a piece of the password.
             raise SourceError("`url` is no MongoDB connection string. Percent-encode the user and password.") from None
-        # In a context of its own: a collection can strike while the driver is resetting its time-out variables.
-        weakref.finalize(self, contextvars.Context().run, client.close)
+        # A collection can strike anywhere, even inside the driver, and closing waits for a server that is gone.
+        weakref.finalize(self, threading.Thread(target=client.close, daemon=True).start).atexit = False
         return client
 
     def identity(self) -> str:

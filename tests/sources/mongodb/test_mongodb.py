@@ -1,5 +1,6 @@
 import contextvars
 import gc
+import threading
 from datetime import UTC, datetime
 
 import pymongo
@@ -136,6 +137,18 @@ def test_in_atlas_a_view_has_lineage(mongo, shop, atlas, atlas_settings, namespa
     synced(atlas_settings, docs={"type": "mongodb", "namespace": namespace, "url": mongo.url(shop.name)})
     people, adults = (f"{shop.name}.{name}@{namespace}" for name in ("people", "adults"))
     assert atlas.lineage(atlas.get("mongodb_collection", adults)) == {(people, adults)}
+
+
+def test_collecting_a_source_does_not_wait_for_its_server(source, monkeypatch):
+    answered, closed = threading.Event(), threading.Event()
+    close = pymongo.MongoClient.close
+    monkeypatch.setattr(pymongo.MongoClient, "close", lambda client: answered.wait(5) and (close(client), closed.set()))
+    source().databases()
+
+    gc.collect()
+    answered.set()
+
+    assert closed.wait(30)
 
 
 def test_collecting_a_source_does_not_disturb_a_call_under_way(shop, source):
