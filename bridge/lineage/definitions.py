@@ -184,7 +184,7 @@ class Definitions:
         itself = Candidate(home.type, home.qualified_name)
         named = {ref for ref in (*flow.inputs, *flow.outputs) if ref.system not in STORAGE}
         own = {reference: ITSELF for reference in named if itself in self._context.namer.tables(reference)}
-        return flow.renamed(lambda reference: own.get(reference, reference))
+        return flow.renamed(lambda reference: own.get(reference, reference)).without_secrets()
 
 
 def _home(source: Source, database: str, table: Table, outcome: Outcome) -> Home:

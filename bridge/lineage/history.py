@@ -80,9 +80,9 @@ class HistoryReader:
         elif isinstance(item, Query):
             self._statements.add(item)
         elif item.run:
-            self._parts.append(item)
+            self._parts.append(item.without_secrets())
         else:
-            self._add_flow(item)
+            self._add_flow(item.without_secrets())
 
     def _add_flow(self, flow: Flow) -> None:
         # A key or a name may spell out a path, with its partition values.

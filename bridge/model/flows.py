@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple
 
-from bridge.common.secrets import without_credentials
+from bridge.common.secrets import redact_patterns, without_credentials
 from bridge.model.paths import without_people
 
 SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
@@ -112,6 +112,16 @@ class Flow(NamedTuple):
             possible_inputs=tuple(dict.fromkeys(map(rename, self.possible_inputs))),
             uses=tuple(dict.fromkeys(Use(field(use.field), use.clause) for use in self.uses)),
         )
+
+    def without_secrets(self) -> "Flow":
+        """People type the names of jobs and of custom data sets, and may put a login there."""
+
+        def masked(reference: Reference) -> Reference:
+            return reference._replace(path=tuple(map(redact_patterns, reference.path)))
+
+        named = (*self.inputs, *self.outputs, *self.possible_inputs)
+        flow = self.renamed(masked) if any(masked(reference) != reference for reference in named) else self
+        return flow._replace(name=redact_patterns(self.name))
 
 
 class Query(NamedTuple):

@@ -6,6 +6,7 @@ from bridge.config import parse_config
 from bridge.model import Container, Gone, HiveNaming, Naming, Unreadable
 from bridge.model.shape import HIVE
 from bridge.sources.base import Source, SourceSettings
+from bridge.sources.openlineage.source import OpenLineageSource
 from bridge.sync import Options, run
 
 
@@ -94,6 +95,9 @@ class MemorySource(Source):
 
     def flows(self, history):
         return list(self._catalog.flows)
+
+    join_run = OpenLineageSource.join_run
+    parts_to_keep = OpenLineageSource.parts_to_keep
 
     def owns(self, reference):
         return (reference.system, reference.place) == ("memory", self._catalog.namespace)
