@@ -36,7 +36,7 @@ def _find(config: Config, reader: GraphReader, name: str) -> list[str]:
         return [asset.guid for asset in by_qualified_name(reader, name, config.sources)]
     scope = Scope.parse(name)
     try:
-        return list(in_scope(reader, config.open_sources(config.source_keys(scope.source)), scope))
+        return list(in_scope(reader, config.open_sources(config.keys_for(scope)), scope))
     except NotFound:
         with suppress(NotFound):  # Someone's qualified name may look like a scope.
             return [asset.guid for asset in by_qualified_name(reader, name, guess=False)]

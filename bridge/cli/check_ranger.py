@@ -21,7 +21,7 @@ def survey_of(config: Config, reader: GraphReader, assets: Sequence[Asset], name
         if any(matches(name.strip().partition("/")[0], key) for key in config.sources)
     ]
     # A qualified name may belong to any source. Otherwise those out of scope stay shut, so they need no extra.
-    named = {key for scope in scopes for key in config.source_keys(scope.source)}
+    named = {key for scope in scopes for key in config.keys_for(scope)}
     sources = config.open_sources(named if len(scopes) == len(names or scopes) else None)
     with closing(RangerClient(config.ranger)) as ranger:
         return Surveyor(reader, sources, scopes, assets).survey(ranger)

@@ -63,7 +63,7 @@ def _subjects(config: Config, reader: GraphReader, name: str) -> list[Subject]:
 
 def _names(config: Config, scope: Scope) -> Iterator[tuple[str, str]]:
     if scope.database and scope.table and not is_glob(scope.database + scope.table):
-        for source in config.open_sources(config.source_keys(scope.source)):
+        for source in config.open_sources(config.keys_for(scope)):
             if source.shape:
                 level = source.shape.table_level(scope.table)
                 yield level.type, source.naming.qualified_name(scope.database, scope.table)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from bridge.config.lenient import Document
     from bridge.config.starter import Value
 
 _DEFAULT_KEYS = {"glue": "lake", "bigquery": "bq"}
@@ -204,9 +205,26 @@ def _write(path: Path, text: str, force: bool, location: str | None) -> None:
             schema.write_text(schema_text(), encoding="utf-8")
     except OSError as error:
         raise BridgeError(f"{error.filename}: cannot be written: {error.strerror}") from None
-    print(f"Wrote {path}; {schema.name} beside it gives editors completion. Next:")
+    print(f"Wrote {path}; {schema.name} beside it gives editors completion.")
+    _tell_what_is_left_out(document)
+    print("Next:")
     for variable in re.findall(r"^ +\w+: \$\{env:(\w+)\}", text, re.MULTILINE):
         if variable not in os.environ:
             print(f"  export {variable}=...")
     for command in ("doctor", "plan", "sync"):
         print(f"  atlas-bridge {command}" + (f" --config {quote(location)}" if location else ""))
+
+
+def _tell_what_is_left_out(document: "Document") -> None:
+    """What exists beside the source. The config is written whether or not its system answers."""
+    from bridge.common.text import printable
+    from bridge.config.lenient import load_leniently
+    from bridge.doctor.diagnosis import coverage_checks
+
+    if [source["type"] for source in document.values["sources"].values()] != ["glue"]:
+        return
+    os.environ.setdefault("AWS_MAX_ATTEMPTS", "1")  # Someone is waiting, and may not have signed in yet.
+    sources = load_leniently(document).config.open_sources()
+    for check in (check for source in sources for check in coverage_checks(source, sources)):
+        if check.status == "warning":
+            print(printable(f"{check.name.capitalize()}: {check.detail} {check.fix}"))

@@ -24,6 +24,14 @@ class SourceError(BridgeError):
     """A source could not be read: denied, throttled or unreachable. It never means that something is gone."""
 
 
+class NotGranted(SourceError):
+    """The source denies a name that may be gone or hidden. Trying again cannot help, so an event about it is done."""
+
+
+class UnreadableTarget(SourceError):
+    """What a link points to cannot be read. That is its owner's doing, so it is a warning and no failure."""
+
+
 def describe(error: Exception) -> str:
     """The cause of a failure, safe for a log or a report."""
     return str(error) if isinstance(error, BridgeError) else redact(f"{type(error).__name__}: {error}")

@@ -55,7 +55,10 @@ class Lenient(NamedTuple):
 
 
 def load_leniently(document: Document, *, fetch_secrets: bool = True) -> Lenient:
-    """A login that cannot be read fails only when it is used. Any other mistake raises ConfigError."""
+    """A login that cannot be read fails only when it is used. Any other mistake raises ConfigError.
+
+    Without `fetch_secrets` it contacts nothing.
+    """
     references = References(document.origin, document.folder)
     unread: dict[str, ConfigError] = {}
 
@@ -82,7 +85,8 @@ def load_leniently(document: Document, *, fetch_secrets: bool = True) -> Lenient
             raise error
         return value
 
-    return Lenient(parse_config(visit(document.values, ""), document.origin, document.folder), unread)
+    values = visit(document.values, "")
+    return Lenient(parse_config(values, document.origin, document.folder, discover=fetch_secrets), unread)
 
 
 def _is_login(section: str, key: str) -> bool:

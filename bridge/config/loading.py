@@ -45,7 +45,7 @@ def read_document(location: str | os.PathLike[str] | None) -> tuple[Any, str, Pa
     return load_yaml(path), origin, path.parent
 
 
-def parse_config(document: Any, origin: str = "the config", folder: Path = Path()) -> Config:
+def parse_config(document: Any, origin: str = "the config", folder: Path = Path(), *, discover: bool = True) -> Config:
     """Check a config that is already a mapping, and resolve its references."""
     if not isinstance(document, Mapping):
         raise ConfigError(f"{origin}: must be a mapping with the keys atlas and sources")
@@ -64,6 +64,8 @@ def parse_config(document: Any, origin: str = "the config", folder: Path = Path(
     refuse_overlaps(config.sources, origin)
     _refuse_unknown_kinds(config)
     _refuse_unknown_sources(config)
+    if discover:
+        config.discover()
     return config
 
 
@@ -80,7 +82,7 @@ def _refuse_unknown_sources(config: Config) -> None:
     """A rule whose scope starts with the database, or with a misspelt source, would leave data unmasked."""
     for index, rule in enumerate(config.tags.rules):
         for scope in rule.scopes_named:
-            if not any(matches(scope.source, key) for key in config.sources):
+            if not any(matches(scope.source.partition(":")[0], key) for key in config.sources):
                 cause = f"the scope {scope} starts with no source's key.{suggestion(scope.source, config.sources)}"
                 raise ConfigError(f"{config.origin}: tags.rules[{index}]: {cause}")
 

@@ -91,7 +91,7 @@ def _reach(settings: SourceSettings) -> _Reach | None:
     reader = "dataplex" if settings.type == "datacatalog" else settings.type
     if not settings.enabled or reader not in _SHAPING or not getattr(settings, "tables", True):
         return None
-    catalog = tuple(getattr(settings, name, None) for name in ("namespace", "region", "stated_account", "catalog"))
+    catalog = tuple(getattr(settings, name, None) for name in ("namespace", "region", "stated_account", "own_catalog"))
     databases = [f"{project}.*" for project in getattr(settings, "projects", ())] or ["*"]
     include, exclude = settings.include, settings.exclude
     if reader == "kafka":  # Its patterns name topics.

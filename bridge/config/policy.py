@@ -29,8 +29,8 @@ def iam_policies(document: Document) -> dict[str | None, dict[str, Any]]:
 
 
 def _own(document: Document, config: Config) -> Iterator[Json]:
-    regions = (settings.region for settings in config.sources.values() if isinstance(settings, AwsSettings))
-    arn = f"arn:{partition_of(next(filter(None, regions), None))}"
+    partitions = (settings.partition for settings in config.sources.values() if isinstance(settings, AwsSettings))
+    arn = f"arn:{next(partitions, None) or partition_of(None)}"
     if document.origin.startswith("s3://"):
         yield allow(["s3:GetObject"], [f"{arn}:s3:::{document.origin.removeprefix('s3://')}"])
     elif document.origin.startswith("ssm:"):

@@ -14,7 +14,7 @@ from bridge.config.lineage import LineageSettings
 from bridge.config.neo4j import Neo4jSettings
 from bridge.config.notifications import NotificationSettings
 from bridge.config.tags import TagSettings
-from bridge.model import ConfigError
+from bridge.model import ConfigError, Scope
 from bridge.model.scope import matches
 from bridge.model.settings import Duration, Namespace, Settings, written_as
 from bridge.ranger.settings import RangerSettings
@@ -112,6 +112,17 @@ class Config(Settings):
         if not enabled:
             raise ConfigError(f"{self.origin}: sources.{keys[0]} has enabled: false.")
         return enabled
+
+    def keys_for(self, scope: Scope) -> list[str]:
+        """As `source_keys`, with the discovered sources that the scope names too."""
+        discovered = (key for key in self.sources if ":" in key and scope.names_source(key))
+        return list(dict.fromkeys((*self.source_keys(scope.source), *discovered)))
+
+    def discover(self) -> None:
+        """Add the sources that others stand for, such as one for each catalog that a glob matches."""
+        configured = dict(self.sources)
+        for key, settings in configured.items():
+            self.sources.update({f"{key}:{name}": found for name, found in settings.discover(configured).items()})
 
     def open_sources(self, keys: Iterable[str] | None = None) -> list[Source]:
         """Fresh readers for the enabled sources, or for some of them. It does no I/O."""

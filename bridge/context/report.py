@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from bridge.atlas.errors import AtlasBusy, AtlasUnavailable
 from bridge.atlas.typedefs import TypeChange
-from bridge.common.errors import describe
+from bridge.common.errors import NotGranted, UnreadableTarget, describe
 from bridge.common.secrets import redact
 from bridge.model import BridgeError, Scope
 
@@ -128,6 +128,7 @@ class Report:
     error: BridgeError | None = None  # Why Atlas could not be used at all.
     failed_on: str | None = None  # The condition of `Options.fail_on`, if it was met.
     seconds: float = 0.0
+    not_granted: set[Problem] = field(default_factory=set)  # Those failures that trying again cannot mend.
 
     @property
     def estimated_seconds(self) -> float:
@@ -145,7 +146,10 @@ class Report:
         return EXIT_HELD if self.held else EXIT_DONE
 
     def fail(self, scope: Scope, cause: str | Exception) -> None:
-        self.failures.append(Problem(scope, redact(cause) if isinstance(cause, str) else describe(cause)))
+        problem = Problem(scope, redact(cause) if isinstance(cause, str) else describe(cause))
+        (self.warnings if isinstance(cause, UnreadableTarget) else self.failures).append(problem)
+        if isinstance(cause, NotGranted):
+            self.not_granted.add(problem)
 
     @contextmanager
     def failing_only(self, *scopes: Scope) -> Iterator[None]:
@@ -167,7 +171,7 @@ class Report:
         return {
             "exit_status": self.exit_status,
             **estimate,
-            **{name: plain(value) for name, value in vars(self).items()},
+            **{name: plain(value) for name, value in vars(self).items() if name != "not_granted"},
         }
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
-from bridge.common.errors import describe
+from bridge.common.errors import SourceError, describe
 from bridge.config.lenient import Lenient
 from bridge.doctor.checks import RETRY_FOR, Check, tried
 from bridge.doctor.messaging import notification_checks, queue_checks
@@ -13,9 +14,9 @@ from bridge.doctor.ranger import ranger_checks
 from bridge.doctor.sample import Sample
 from bridge.doctor.server import Server
 from bridge.doctor.tag_rules import rule_checks
-from bridge.sources.base import Context, Source
+from bridge.sources.base import Context, Probe, Source
 
-__all__ = ["Check", "diagnose"]
+__all__ = ["Check", "coverage_checks", "diagnose"]
 
 _DOUBTS = ("No ", "Not tried", "Could not")  # How a probe's remark starts when it passed without proving much.
 
@@ -32,6 +33,8 @@ def diagnose(loaded: Lenient) -> Iterator[Check]:
             yield from server.checks(source for examination in examinations for source in examination.sources)
         for examination, checks in zip(examinations, results, strict=True):
             yield from checks
+            for source in examination.sources:
+                yield from coverage_checks(source, [each for item in examinations for each in item.sources])
             for sample in examination.samples:
                 yield from name_checks(sample, server.client, server.types) if server.client and server.types else ()
     yield from rule_checks(config, server.types, [sample for item in examinations for sample in item.samples])
@@ -40,6 +43,17 @@ def diagnose(loaded: Lenient) -> Iterator[Check]:
         server.client.close()
     yield from queue_checks(loaded)
     yield from notification_checks(loaded)
+
+
+def coverage_checks(source: Source, sources: Sequence[Source]) -> Iterator[Check]:
+    with suppress(SourceError):  # The source's own checks have told why it cannot sign in.
+        yield from (_probed(f"sources.{source.name}", probe) for probe in source.coverage(sources))
+
+
+def _probed(section: str, probe: Probe) -> Check:
+    check = tried(section, *probe)
+    is_doubt = check.status == "ok" and (check.detail or "").startswith(_DOUBTS)
+    return check._replace(status="warning", fix=probe.fix) if is_doubt else check
 
 
 class _Examination:
@@ -77,10 +91,7 @@ class _Examination:
 
     def _probe(self, source: Source) -> None:
         for probe in source.probes():
-            check = tried(self._section, *probe)
-            if check.status == "ok" and (check.detail or "").startswith(_DOUBTS):
-                check = check._replace(status="warning", fix=probe.fix)
-            self._checks.append(check)
+            self._checks.append(_probed(self._section, probe))
 
     def _read_sample(self, source: Source, fix: str) -> None:
         sample = Sample(source, self._config.tags)

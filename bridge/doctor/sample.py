@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from bridge.atlas.reading import SEARCH_ALTERNATIVES
 from bridge.common.errors import describe
 from bridge.config.tags import TagSettings
-from bridge.model import Container, Scope, Table, Tag
+from bridge.model import Container, Scope, Table, Tag, Unreadable, UnreadableTarget
 from bridge.sources.base import Source
 from bridge.sync.planning.rules import TagRules
 
@@ -47,7 +48,7 @@ class Sample:
                 self.error = f"{database.name}: {database.cause}"
             elif source.covers(database) and isinstance(container := source.database(database), Container):
                 self._see(Scope(source.name, database), container)
-                for count, table in enumerate(source.tables(database, partial(source.covers, database))):
+                for count, table in enumerate(self._tables(database)):
                     if not isinstance(table, Table):
                         self.error = f"{database}/{table.name}: {table.cause}"
                     elif source.covers(database, table.name):
@@ -56,6 +57,10 @@ class Sample:
                         self.names += [(database, table.name)] if count < NAMES_PER_DATABASE else []
                     yield
             yield
+
+    def _tables(self, database: str) -> Iterator[Table | Unreadable]:
+        with suppress(UnreadableTarget):  # The source's own check of its links tells of it.
+            yield from self.source.tables(database, partial(self.source.covers, database))
 
     def _see(self, place: Scope, record: Container | Table) -> None:
         if len(self.matched) == self._rule_count:

@@ -47,7 +47,7 @@ class _Judge:
     """Finds in a run's report what concerns one message."""
 
     def __init__(self, report: Report, *, stopped: bool) -> None:
-        self._causes = dict(report.failures)
+        self._causes = dict(problem for problem in report.failures if problem not in report.not_granted)
         self._failed = Troubles(self._causes)
         self._unfinished = Troubles(report.unfinished)
         # The deadline cuts a request short as an outage does, but not before any table has been read.

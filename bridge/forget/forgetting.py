@@ -39,7 +39,7 @@ class Forgetting:
             raise ConfigError(f"{scope}: a column is forgotten with its table. Write source[/database[/table]].")
         self._atlas = Atlas(config.atlas)
         self._run = Run(config, Options(), self._atlas)
-        self._keys = config.source_keys(scope.source)
+        self._keys = config.keys_for(scope)
         self._scope = scope
         self._delete = delete
         self._jobs: list[FlowRecord] = []

@@ -1,5 +1,6 @@
 """Reads a source's jobs and query history into records, and keeps its cursor."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ Item = Flow | Query | Cursor | Unreadable
 
 MOST_WAITING = 1000  # Distinct flows and statements.
 MOST_WAITING_CHARACTERS = 20_000_000
+CURSOR_SECONDS = 5  # A cursor that comes this long after the last write is stored at once, in case the run is killed.
 
 
 class HistoryReader:
@@ -51,24 +53,25 @@ class HistoryReader:
 
     def take(self, items: Iterable[Item]) -> None:
         """If reading fails, what came before the failure is still written."""
-        all_readable = True
-        for chunk in self._chunks(items):
-            for item in chunk:
-                if isinstance(item, Unreadable):
-                    all_readable = False
-                    self._run.fail(self._scope, f"{item.name}: {item.cause}")
-                else:
-                    self._add(item)
+        all_readable, flushed_at = True, time.monotonic()
+        for item in self._flushing_on_failure(items):
+            if isinstance(item, Unreadable):
+                all_readable = False
+                self._run.fail(self._scope, f"{item.name}: {item.cause}")
+            else:
+                self._add(item)
             self._run.checkpoint()
             waiting = len(self._flows) + len(self._statements)
-            if waiting >= MOST_WAITING or self._statements.characters > MOST_WAITING_CHARACTERS:
+            is_due = isinstance(item, Cursor) and time.monotonic() - flushed_at >= CURSOR_SECONDS
+            if is_due or waiting >= MOST_WAITING or self._statements.characters > MOST_WAITING_CHARACTERS:
                 self._flush()
+                flushed_at = time.monotonic()
         self._flush()
         self.is_complete = all_readable
 
-    def _chunks(self, items: Iterable[Item]) -> Iterator[list[Item]]:
+    def _flushing_on_failure(self, items: Iterable[Item]) -> Iterator[Item]:
         try:
-            yield from chunks(items)
+            yield from items
         except Exception:
             self._flush()
             raise

@@ -1,6 +1,6 @@
 """The frozen records that sources produce and everything else consumes."""
 
-from bridge.common.errors import BridgeError, ConfigError, SourceError
+from bridge.common.errors import BridgeError, ConfigError, NotGranted, SourceError, UnreadableTarget
 from bridge.model.flows import ColumnEdge, Cursor, Field, Flow, Query, Reference, Untraced, Use
 from bridge.model.naming import HiveNaming, Naming, PathNaming
 from bridge.model.records import (
@@ -34,6 +34,7 @@ __all__ = [
     "Level",
     "Link",
     "Naming",
+    "NotGranted",
     "Part",
     "PathNaming",
     "Query",
@@ -47,6 +48,7 @@ __all__ = [
     "Term",
     "Unmasked",
     "Unreadable",
+    "UnreadableTarget",
     "Untraced",
     "Use",
 ]

@@ -39,7 +39,9 @@ class Reference(NamedTuple):
             return None
         authority, *segments = rest.split("/")
         system = SCHEME_ALIASES.get(scheme.lower(), scheme.lower())
-        return cls(system, authority.rpartition("@")[2], without_people([segment for segment in segments if segment]))
+        # In Azure the part before the @ is the container. Elsewhere it is a login.
+        place = authority if system.startswith(("abfs", "wasb")) else authority.rpartition("@")[2]
+        return cls(system, place, without_people([segment for segment in segments if segment]))
 
     def __str__(self) -> str:
         return f"{self.system}://" + "/".join((self.place, *self.path))

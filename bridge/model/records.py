@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from bridge.common.errors import NotGranted, SourceError, UnreadableTarget, describe
 from bridge.model.flows import Flow, Query
 from bridge.model.shape import Level
 
@@ -119,6 +120,12 @@ class Unreadable(NamedTuple):
 
     name: str
     cause: str
+    kind: type[SourceError] = SourceError  # For a table: NotGranted and UnreadableTarget count as if they were raised.
+
+    @classmethod
+    def because(cls, name: str, error: Exception) -> "Unreadable":
+        kind = type(error) if isinstance(error, NotGranted | UnreadableTarget) else SourceError
+        return cls(name, describe(error), kind)
 
 
 class Term(NamedTuple):

@@ -47,6 +47,11 @@ class Scope(NamedTuple):
     def is_whole_source(self) -> bool:
         return self.database is None and self.runs is None
 
+    def names_source(self, key: str) -> bool:
+        """A key that is typed alone also names the sources that were discovered through it, which are `KEY:NAME`."""
+        is_alone = self.is_whole_source and not self.exact
+        return matches(self.source, key) or (is_alone and matches(self.source, key.partition(":")[0]))
+
     def admits(self, database: str, table: str | None = None) -> bool:
         """Whether the database, or the table in it, is in this scope or holds something that is."""
         return self._admits(self.database, database) and (table is None or self._admits(self.table, table))

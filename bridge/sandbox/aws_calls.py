@@ -25,8 +25,9 @@ _FORM = "application/x-www-form-urlencoded"
 class Refusal(Exception):
     """An AWS error reply."""
 
-    def __init__(self, code: str, message: str, status: int = 400) -> None:
+    def __init__(self, code: str, message: str, status: int = 400, **fields: str) -> None:
         super().__init__(message)
+        self.fields = fields
         self.code = code
         self.status = status
 
@@ -75,7 +76,7 @@ def error_reply(call: Call, refusal: Refusal) -> Response:
         return Response(error, refusal.status, mimetype="text/xml")
     if call.request.mimetype == _FORM:
         return Response(f"<ErrorResponse>{error}</ErrorResponse>", refusal.status, mimetype="text/xml")
-    return json_reply({"__type": refusal.code, "Message": str(refusal)}, refusal.status)
+    return json_reply({"__type": refusal.code, "Message": str(refusal), **refusal.fields}, refusal.status)
 
 
 def page(call: Call, list_name: str, names: Iterable[str], describe: Callable[[str], Json | None], size: int) -> Json:
@@ -132,6 +133,7 @@ def _routes(service: str) -> list[_Route]:
 
 def _route(operation: Any) -> _Route:
     path, _, query = operation.http["requestUri"].partition("?")
+    path = path.replace("{resourceArn}", "{resourceArn+}")  # Its slashes arrive decoded.
     pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", re.sub(r"\{(\w+)\+\}", r"(?P<\1>.+)", path.rstrip("/")))
     required = {key for key, _ in parse_qsl(query, keep_blank_values=True)}
     for name in operation.input_shape.required_members if operation.input_shape else ():

@@ -54,13 +54,27 @@ class Glue:
 
     def __init__(self) -> None:
         self.page_size = 100
+        self.shares: set[tuple[str, str, str]] = set()  # The owner, the database, and the account that is given it.
+
+    def get_catalogs(self, call: Call) -> Json:
+        """A further catalog is one of moto's whose account is `ACCOUNT:NAME`. Its parents hold no database."""
+        ids = {name for name in list(glue_backends) if name.startswith(f"{call.account}:")}
+        ids = {name for name in ids if glue_backends[name][call.region].databases}
+        if not call.params.get("HasDatabases"):
+            ids |= {name.partition("/")[0] for name in ids}
+        shown = [name for name in ids if "/" not in name or call.params.get("Recursive")]
+        return page(call, "CatalogList", shown, _describe_catalog, self.page_size)
 
     def get_database(self, call: Call) -> Json:
         return {"Database": _describe_database(find_database(call, call.params["Name"]))}
 
     def get_databases(self, call: Call) -> Json:
-        is_own = call.params.get("ResourceShareType", "ALL") == "ALL"
-        return self._list(call, "DatabaseList", catalog(call).databases if is_own else {}, _describe_database)
+        kind = call.params.get("ResourceShareType")
+        databases = dict(catalog(call).databases) if kind in (None, "ALL") else {}
+        for owner, name, account in self.shares if kind in ("ALL", "FOREIGN") else ():
+            if account == call.catalog and (shared := glue_backends[owner][call.region].databases.get(name)):
+                databases[f"{name} of {owner}"] = shared
+        return self._list(call, "DatabaseList", databases, _describe_database)
 
     def get_table(self, call: Call) -> Json:
         return {"Table": _describe_table(find_table(call, call.params["DatabaseName"], call.params["Name"]))}
@@ -85,6 +99,10 @@ class Glue:
             fields = {field for attribute in wanted for field in _FIELDS.get(attribute, [])}
             reply[list_name] = [{key: item[key] for key in fields & item.keys()} for item in reply[list_name]]
         return reply
+
+
+def _describe_catalog(catalog_id: str) -> Json:
+    return {"CatalogId": catalog_id, "Name": catalog_id.partition(":")[2].rpartition("/")[2]}
 
 
 def _describe_database(database: Any) -> Json:

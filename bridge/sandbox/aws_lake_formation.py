@@ -128,7 +128,8 @@ class LakeFormation:
         )
 
     def _keys(self, call: Call) -> dict[str, list[str]]:
-        return self._definitions[call.catalog, call.region]
+        """All of an account's catalogs share them."""
+        return self._definitions[call.catalog.partition(":")[0], call.region]
 
     def _values(self, call: Call, key: str) -> list[str]:
         if key not in self._keys(call):

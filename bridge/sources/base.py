@@ -7,7 +7,21 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from bridge.model import Container, Cursor, Flow, Gone, Naming, Query, Reference, Scope, Shape, Table, Term, Unreadable
+from bridge.model import (
+    Container,
+    Cursor,
+    Flow,
+    Gone,
+    Naming,
+    Query,
+    Reference,
+    Scope,
+    Shape,
+    Table,
+    Tag,
+    Term,
+    Unreadable,
+)
 from bridge.model.scope import is_included
 from bridge.model.settings import Settings, Texts
 from bridge.model.trino import TrinoCatalog
@@ -79,6 +93,10 @@ class SourceSettings(Settings):
     @abstractmethod
     def open(self, context: Context) -> Sequence["Source"]:
         """The readers for one run, usually one. This does no I/O, and is where a source's SDK is first imported."""
+
+    def discover(self, configured: Mapping[str, "SourceSettings"]) -> Mapping[str, "SourceSettings"]:
+        """Further sources that these settings stand for, by name. It may ask the system, as the config is loaded."""
+        return {}
 
     def storage_namespace(self) -> str | None:
         """The namespace that this source would give to storage paths, if it has a say."""
@@ -162,6 +180,17 @@ class Source:
         """For a kind of tag that is hidden without an error when access is lost: the keys that can be seen."""
         return None
 
+    def visible_tags(self) -> Collection[Tag]:
+        """Where single values of a visible key can be hidden too: every key with each value that can be seen."""
+        return ()
+
+    def sees_everything(self) -> bool:
+        """Whether it is known that nothing is hidden from this login. Asked only if it has `visible_tags`."""
+        return False
+
+    def confirm_gone(self, database: str, table: str | None, attributes: Mapping[str, Any]) -> None:
+        """Given Atlas's attributes of what it called Gone. It raises if they put that answer in doubt."""
+
     def same_type(self, ours: str, stored: str) -> bool:
         """Whether a column type in Atlas is as good as ours. For a source that sees types less exactly than another."""
         return ours == stored
@@ -196,4 +225,8 @@ class Source:
 
     def probes(self) -> Iterable[Probe]:
         """A read-only attempt at each permission that this source needs."""
+        return ()
+
+    def coverage(self, sources: Sequence["Source"]) -> Iterable[Probe]:
+        """Attempts that tell what exists beside this catalog, and is read by none of the config's `sources`."""
         return ()

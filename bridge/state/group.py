@@ -57,10 +57,16 @@ def check_catalog(group: Group, identity: str) -> None:
     """Refuse an entity that a newer release, or another catalog, has written."""
     check_format(group.get("format"))
     if (group.get("catalog") or identity) != identity:
+        other = group["catalog"]
+        advice = f"if this is the same server after a move, set its catalog_id to {other}"
+        if identity.startswith(("glue:", "athena:")):  # These cannot move, and have no catalog_id.
+            advice = (
+                "if this source should read that one, correct its `region` or `account`. If that one was synced by "
+                f"mistake, run `atlas-bridge forget SOURCE --catalog {other}`"
+            )
         raise BridgeError(
-            f"its qualified name already belongs to the catalog {group['catalog']}, not {identity}; "
-            "give each catalog a namespace of its own or, if this is the same server after a move, set its catalog_id "
-            f"to {group['catalog']}"
+            f"its qualified name already belongs to the catalog {other}, not {identity}; "
+            f"give each catalog a namespace of its own or, {advice}"
         )
 
 

@@ -121,7 +121,7 @@ class DatabaseSync:
             name = self._source.naming.qualified_name(self._name, item.name)
             scope = self._parts.scope(self._name, item.name)
             if isinstance(item, Unreadable):
-                self._run.fail(scope, item.cause)
+                self._run.fail(scope, item.kind(item.cause))
             elif name not in self._seen:  # A listing may repeat a table that moves between its pages.
                 tables[name] = item
                 for warning in item.warnings if self._pass.is_first else ():

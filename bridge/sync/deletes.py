@@ -58,6 +58,7 @@ def _ours(parts: SourceParts, database: str, tables: Collection[str | None]) -> 
         if name in held and held[name].group.get("catalog"):
             with run.failing_only(scope := parts.scope(database, table)):
                 check_catalog(held[name].group, parts.identity)
+                parts.source.confirm_gone(database, table, held[name].attributes)
                 missing_since(held[name].group)  # This refuses a time that cannot be read.
                 ours[scope] = held[name]
     return ours

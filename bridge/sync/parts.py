@@ -13,7 +13,7 @@ from bridge.lineage.runner import LineageRun
 from bridge.model import Scope, Shape
 from bridge.model.records import NOTHING
 from bridge.sources.base import Source
-from bridge.state.origins import kind_and_key
+from bridge.state.origins import kind_and_key, still_stands
 from bridge.state.ownership import Owned
 from bridge.sync.lookup import Lookup
 from bridge.sync.planning.mapping import Asset, Mapper
@@ -53,6 +53,7 @@ class SourceParts:
         self.root: Outcome | None = None
         self.root_lock = threading.Lock()
         self._visible_keys = cache(source.visible_tag_keys)
+        self._visible_tags = cache(source.visible_tags)
 
     def policy(self, recovered: Mapping[str, Owned] = NOTHING) -> Policy:
         return replace(self._policy, now=time.time(), recovered=recovered)
@@ -64,7 +65,10 @@ class SourceParts:
         return self.scope(asset.database, asset.table)
 
     def is_hidden(self, origin: str) -> bool:
-        """Whether the key of this cloud tag can no longer be seen anywhere."""
+        """Whether this cloud tag's key, or its value, can no longer be seen anywhere."""
         kind, key = kind_and_key(origin)
         visible = self._visible_keys(kind)
-        return visible is not None and key not in visible
+        if visible is None or key not in visible:
+            return visible is not None
+        values = [tag for tag in self._visible_tags() if (tag.kind, tag.key) == (kind, key)]
+        return bool(values) and not still_stands(origin, values, None)

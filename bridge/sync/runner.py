@@ -18,6 +18,7 @@ from bridge.notify.notifier import Notifier
 from bridge.sources.base import Source
 from bridge.state.types import RUN_TYPE, our_group
 from bridge.sync.annotating import AnnotatingSync
+from bridge.sync.hidden_values import warn_of_hidden_values
 from bridge.sync.kept import KeptReview
 from bridge.sync.parts import SourceParts
 from bridge.sync.planning.rules import TagRules
@@ -61,7 +62,7 @@ def _by_source(run: Run, scopes: Iterable[Scope | str]) -> dict[Source, list[Sco
     by_key: defaultdict[str, list[Scope]] = defaultdict(list)
     for scope in scopes:
         parsed = Scope.parse(scope) if isinstance(scope, str) else scope
-        for key in run.config.source_keys(parsed.source):
+        for key in run.config.keys_for(parsed):
             by_key[key].append(parsed._replace(source=key, column=None))
     everything = not by_key
     # A source that only annotates needs the entities that the others write.
@@ -134,6 +135,8 @@ def _sync_tables(
                 parts = SourceParts(run, source, shape, rules, lineage)
                 syncs.append(SourceSync(parts) if source.own_shape else AnnotatingSync(parts))
                 syncs[-1].sync(tables, is_single_table=is_single_table)
+                if any(scope.is_whole_source for scope in tables) and run.options.shard.takes(""):
+                    warn_of_hidden_values(run, source)
     return syncs
 
 

@@ -29,10 +29,11 @@ locals {
 }
 
 module "config" {
-  source       = "./modules/config"
-  file         = var.config_file
-  home         = { partition = local.partition, region = local.region, account = local.account }
-  data_buckets = var.data_buckets
+  source           = "./modules/config"
+  file             = var.config_file
+  home             = { partition = local.partition, region = local.region, account = local.account }
+  data_buckets     = var.data_buckets
+  link_target_arns = var.link_target_arns
 }
 
 resource "terraform_data" "checked_config" {

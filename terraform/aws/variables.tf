@@ -141,6 +141,12 @@ variable "notification_topic_arns" {
   default     = []
 }
 
+variable "link_target_arns" {
+  description = "The Glue catalogs that resource links point into, each as arn:aws:glue:REGION:ACCOUNT:catalog."
+  type        = list(string)
+  default     = []
+}
+
 variable "kms_key_arns" {
   description = "Your own KMS keys that encrypt the secrets, the Glue catalog or `bucket`. Only decrypting is allowed."
   type        = list(string)

@@ -1,5 +1,7 @@
 """Runs the tests of suite.py once for each module in worlds/, with that module's `world` fixture."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("tests.behaviour.suite")
@@ -23,3 +25,11 @@ def pytest_collect_file(file_path, parent):
 
 def pytest_pycollect_makemodule(module_path, parent):
     return WorldModule.from_parent(parent, path=module_path) if module_path.parent.name == "worlds" else None
+
+
+# `make roles` names every role that the manual offers.
+@pytest.fixture(params=os.environ.get("BEHAVIOUR_ROLES", "iam").split(","))
+def aws_role(request, aws):
+    aws.use_role(request.param)
+    with aws.checking_replies():
+        yield request.param

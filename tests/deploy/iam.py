@@ -17,18 +17,15 @@ def resources_of(call):
     given = call.params
     here = f"arn:aws:{call.service}:{call.region}:{call.account}:"
     match call.service, call.operation:
-        case "glue", "GetDatabases" | "GetConnections":
-            return [f"{here}catalog"]
-        case "glue", "GetDatabase":
-            return [f"{here}catalog", f"{here}database/{given['Name']}"]
-        case "glue", "GetTable" | "GetTables":
-            database = given["DatabaseName"]
-            return [f"{here}catalog", f"{here}database/{database}", f"{here}table/{database}/{given.get('Name', 'a')}"]
+        case "glue", "GetDatabases" | "GetConnections" | "GetCatalogs" | "GetDatabase" | "GetTable" | "GetTables":
+            return _in_catalog(call)
+        case "s3tables", _:
+            return [given.get("resourceArn") or given.get("tableArn") or f"{given['tableBucketARN']}/table/an-id"]
         case "glue", "GetTags":
             return [given["ResourceArn"]]
         case "glue", "GetJob":
             return [f"{here}job/{given['JobName']}"]
-        case "athena", "ListQueryExecutions" | "BatchGetQueryExecution":
+        case "athena", "ListQueryExecutions" | "BatchGetQueryExecution" | "GetPreparedStatement":
             return [f"{here}workgroup/{given.get('WorkGroup', 'primary')}"]
         case "s3", _ if "Bucket" in given:
             return ["/".join(filter(None, [f"arn:aws:s3:::{given['Bucket']}", given.get("Key")]))]
@@ -41,6 +38,19 @@ def resources_of(call):
         case "sts", _:
             return [given["RoleArn"]]
     return ["*"]
+
+
+def _in_catalog(call):
+    """The catalog with those above it, and the database and table that the call names."""
+    given = call.params
+    account, _, name = given.get("CatalogId", call.account).partition(":")
+    resources = ["catalog", *([f"catalog/{name.partition('/')[0]}", f"catalog/{name}"] if name else [])]
+    inside = f"{name}/" if name else ""
+    if database := given.get("DatabaseName") or given.get("Name"):
+        resources.append(f"database/{inside}{database}")
+    if "DatabaseName" in given:
+        resources.append(f"table/{inside}{database}/{given.get('Name', 'a')}")
+    return [f"arn:aws:glue:{call.region}:{account}:{resource}" for resource in resources]
 
 
 def is_allowed(call, statements):

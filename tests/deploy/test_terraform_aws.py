@@ -24,7 +24,8 @@ SAMPLES = {
     path.stem: event
     for source in ("glue", "s3", "athena")
     for path in sorted(Path(__file__).parents[1].glob(f"sources/{source}/events/*.json"))
-    if "detail-type" in (event := json.loads(path.read_text()))
+    # The objects of the samples are moved below one of the example's prefixes.
+    if "detail-type" in (event := json.loads(path.read_text().replace('"key": "sales/', '"key": "raw/')))
 }
 TOKEN = "a-token-that-only-the-jobs-know"
 FUNCTION, TASK, READER = f"{NAME}-events", f"{NAME}-sync", f"{NAME}-reader"
@@ -74,6 +75,7 @@ def lake(deployed):
     query = athena.add_history("INSERT INTO sales.totals SELECT * FROM sales.orders", workgroup="analytics")
     sample = SAMPLES["athena-query-succeeded"]["detail"]["queryExecutionId"]
     athena.executions[sample] = athena.executions.pop(query) | {"QueryExecutionId": sample}
+    athena.add_history("EXECUTE dropped")
     aws.on("athena:*", lambda call: athena.answer(call.operation, call.params))
 
 
@@ -145,6 +147,13 @@ def test_the_other_options_can_be_planned(deployed):
     }.items() <= plan.items()
 
 
+def test_the_reader_role_gets_its_keys(deployed):
+    keys = 'kms_key_arns = ["arn:aws:kms:us-east-1:111122223333:key/catalog"]\n  reader_role_arn'
+    with deployed.edited("main.tf", "reader_role_arn", keys):
+        planned = deployed.terraform.run("plan", "-refresh=false", "-target=module.us.aws_iam_role_policy.reader")
+    assert "kms:Decrypt" in planned.partition("module.us.aws_iam_role_policy.reader[0] will be updated")[2]
+
+
 def test_it_leaves_the_customers_settings_alone(deployed):
     assert "events:PutRule" in deployed.calls_of_terraform
     assert not [name for name in deployed.calls_of_terraform if re.match("s3:|lakeformation:|glue:|secrets", name)]
@@ -200,6 +209,7 @@ def test_failed_calls_unfinished_work_and_other_buckets_pass_none(deployed):
         changed("athena-query-succeeded", currentState="RUNNING"),
         changed("tag-change-glue-database", service="ec2"),
         changed("s3-eventbridge-object-created", bucket={"name": "logs"}),
+        changed("s3-eventbridge-object-created", object={"key": "logs/today.gz"}),
     ]:
         deployed.publish(event)
     assert deployed.receive() == []
@@ -289,7 +299,7 @@ def test_the_runbook_has_a_section_for_each_alarm_and_no_other(deployed):
 
 @pytest.fixture(scope="module")
 def calls(deployed, function, after_schedule):
-    """What the product has called, by role, with a failed message, a bulk read of LF-tags and a dropped column."""
+    """What the product has called, by role, with a failed message, a search of LF-tags, and two drops."""
     aws = deployed.aws
     aws.deny("glue:GetTable", DatabaseName="locked")
     aws.put_table("locked", definition("orders"))
@@ -299,6 +309,8 @@ def calls(deployed, function, after_schedule):
         aws.put_table("wide", definition(f"t{number}", CreateTime=1e9, UpdateTime=1e9))
     aws.put_table("web", definition("clicks", ["id"]))
     assert deployed.run_task(["plan", "lake"]).returncode == 0
+    aws.use_role("administrator")
+    assert deployed.run_task(["plan", "lake/web/dropped"]).returncode == 0
     by_role = {FUNCTION: [], TASK: [], READER: []}
     for call in aws.calls:
         if call.access_key != deployed.offline["AWS_ACCESS_KEY_ID"]:  # Terraform's.

@@ -22,7 +22,10 @@ COMMON = {**LOGIN, "account": ["012345670123"], "lineage": [False]}
 CHOICES = {
     "glue": {
         **COMMON,
-        "catalog": ["AwsDataCatalog", "s3tablescatalog/my-bucket"],
+        "catalog": [
+            *("AwsDataCatalog", "s3tablescatalog/my-bucket", "*", "*", "S3*", "s3tablescatalog/shop-[ab]?", "red*/dev"),
+            ["awsdatacatalog", "s3tablescatalog/a"],
+        ],
         **{name: [True, False, "no"] for name in ("lake_formation", "crawlers", "jobs")},
     },
     "athena": {
@@ -31,7 +34,7 @@ CHOICES = {
         "workgroup": ["atlas"],
         "output_location": ["s3://results", "s3://results/atlas/"],
         "history_workgroups": ["etl", ["etl", "bi-*"]],
-        **{name: [True, False] for name in ("tables", "jobs")},
+        **{name: [True, False] for name in ("tables", "jobs", "catalog_lineage")},
     },
     "s3": {
         **COMMON,
@@ -82,6 +85,7 @@ notifications: [{{type: sns, topic: "{TOPIC}"}}]
 ranger: {{url: "https://r", username: me, password: "${{aws-secret:prod/ranger}}"}}
 """
 MANY_BUCKETS = [f"lake-{number:058}" for number in range(45)]
+PREFIXES = ["lake/raw/*/", "lake/raw/", "all/*/", "all/a/", *(f"long/{number}{'x' * 900}/" for number in range(30))]
 
 ROOT = """
 module "case" {
@@ -89,6 +93,8 @@ module "case" {
   source   = "../aws/modules/config"
   file     = each.key
   home     = { partition = "aws", region = "*", account = "*" }
+
+  link_target_arns = each.key == "links.yaml" ? ["arn:aws:glue:us-west-2:444455556666:catalog"] : []
 }
 output "cases" { value = module.case }
 """
@@ -119,6 +125,9 @@ def sampled():
 def outputs(sampled, tmp_path_factory):
     texts = {name: text for name, (text, _) in (sampled | REFUSED).items()} | {
         "accepted": ACCEPTED,
+        "links": ATLAS + LAKE,
+        "estate": ATLAS + "sources: {lake: {type: glue, namespace: a, catalog: '*'}}",
+        "prefixes": ATLAS + yaml.safe_dump({"sources": {"s3": {"type": "s3", "prefixes": PREFIXES}}}),
         "notepad": "\ufeff" + ACCEPTED.replace("\n", "\r\n"),
         "buckets": ATLAS + yaml.safe_dump({"sources": {"s3": {"type": "s3", "prefixes": [*MANY_BUCKETS, "z-?[ab]"]}}}),
     }
@@ -191,3 +200,26 @@ def test_rules_follow_the_sources_and_stay_within_a_patterns_length(outputs):
     assert max(map(len, patterns.values())) <= 2048
     names = [name for n in "123" for name in json.loads(patterns[f"objects-{n}"])["detail"]["bucket"]["name"]]
     assert names == [*MANY_BUCKETS, {"wildcard": "z-*"}]
+
+
+def test_object_events_pass_only_from_below_the_prefixes(outputs):
+    patterns = outputs["prefixes"]["event_patterns"]
+    details = [json.loads(text)["detail"] for name, text in sorted(patterns.items()) if name.startswith("objects")]
+    assert details[:2] == [
+        {"bucket": {"name": ["all"]}},
+        {"bucket": {"name": ["lake"]}, "object": {"key": [{"prefix": "raw/"}]}},
+    ]
+    assert sum(len(detail["object"]["key"]) for detail in details[2:]) == 30
+    assert max(map(len, patterns.values())) <= 2048
+
+
+def test_further_catalogs_get_their_events(outputs):
+    added = outputs["estate"]["event_patterns"].keys() - outputs["links"]["event_patterns"].keys()
+    assert added == {"table-calls", "catalog-calls"}
+    assert "s3tables" in outputs["estate"]["event_patterns"]["tags"]
+
+
+def test_the_targets_of_links_may_be_read(outputs):
+    granted = grants(map(json.loads, outputs["links"]["statements"][""]))
+    for resource in ("catalog", "database/*", "table/*"):
+        assert ("glue:GetTables", f"arn:aws:glue:us-west-2:444455556666:{resource}", None) in granted

@@ -62,7 +62,18 @@ def test_it_holds_only_what_the_function_needs(files, lambda_zip):
     unwanted = ("bridge/sandbox/", "bridge/cli/", "moto/", "google/", "rich/", "pygments/", "botocore/data/ec2/")
     assert [name for name in files if name.startswith(unwanted)] == []
     services = {name.split("/")[2] for name in files if name.startswith("botocore/data/")}
-    assert {"athena", "glue", "lakeformation", "s3", "secretsmanager", "sns", "sqs", "ssm", "sts"} <= services
+    assert {
+        "athena",
+        "glue",
+        "lakeformation",
+        "s3",
+        "s3tables",
+        "secretsmanager",
+        "sns",
+        "sqs",
+        "ssm",
+        "sts",
+    } <= services
     assert lambda_zip.stat().st_size < 20 * 2**20
 
 

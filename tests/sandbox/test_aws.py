@@ -8,6 +8,9 @@ import psutil
 import pytest
 from botocore.exceptions import ClientError
 
+from bridge.sandbox.aws_calls import Refusal
+from tests.support.aws_models import faults_in_answer
+
 ORDERS = {"Table": {"DatabaseName": "sales", "Name": "orders"}}
 
 
@@ -258,3 +261,16 @@ def test_what_is_hidden_is_left_out_silently_and_denied_by_name(aws, tagged, glu
     aws.heal()
     assert column_tags(lake.get_resource_lf_tags(Resource=ORDERS))["email"] == {"level": "pii", "team": "shop"}
     assert len(glue.get_table(DatabaseName="sales", Name="orders")["Table"]["StorageDescriptor"]["Columns"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        ({"Table": {"Name": "a", "Colour": "red"}}, "Unknown parameter"),
+        ({"Table": {}}, "Missing required"),
+        ({"Table": {"Name": 1}}, "Invalid type"),
+        (Refusal("NoSuchTable", "Gone"), "no error NoSuchTable"),
+    ],
+)
+def test_a_reply_that_botocores_model_does_not_allow_is_noticed(answer, fault):
+    assert fault in faults_in_answer("glue", "GetTable", answer)[0]

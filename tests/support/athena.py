@@ -14,10 +14,13 @@ from werkzeug.serving import make_server
 from bridge.sandbox.aws import _QuietHandler
 from bridge.sandbox.aws_calls import Refusal, error_reply, json_reply, read_call
 from bridge.sandbox.processes import LOOPBACK
+from tests.support.aws_models import faults_in_answer
 from tests.support.trino import FEDERATED, shared_trino
 
 SHARED = "partner"  # Another account's Glue catalog, registered in Athena. The mock Glue has one catalog for both.
 SHARED_ACCOUNT = "444455556666"
+LINEAGE_CATALOG = "s3tablescatalog/aws-catalog"
+_IN_TRINO = {SHARED: "awsdatacatalog", LINEAGE_CATALOG: FEDERATED}
 
 
 class FakeAthena:
@@ -34,6 +37,8 @@ class FakeAthena:
         self.missing_table_error = None  # What a connector says. Without one, it gives a table with no columns.
         self.unprocessed = {}  # Query id: how many more times a batch leaves it out.
         self.outcomes = []  # A Status for each of the next queries, in place of running them.
+        self.prepared = {}  # By name: the statement, and when it was last changed.
+        self.odd_replies = set()  # What botocore's model of Athena does not allow.
         self._results = {}
 
     @property
@@ -55,9 +60,23 @@ class FakeAthena:
     def answer(self, operation, request):
         self.calls.append((operation, request))
         time.sleep(self.delay)
-        if self.denied & {operation, request.get("WorkGroup")}:
-            raise Refusal("AccessDeniedException", f"You are not authorized to perform: athena:{operation}")
-        return getattr(self, f"_{xform_name(operation)}")(**request)
+        try:
+            if self.denied & {operation, request.get("WorkGroup")}:
+                raise Refusal("AccessDeniedException", f"You are not authorized to perform: athena:{operation}")
+            reply = getattr(self, f"_{xform_name(operation)}")(**request)
+        except Refusal as refusal:
+            self.odd_replies.update(faults_in_answer("athena", operation, refusal))
+            raise
+        self.odd_replies.update(faults_in_answer("athena", operation, reply))
+        return reply
+
+    def _get_prepared_statement(self, WorkGroup, StatementName):
+        if StatementName not in self.prepared:
+            raise Refusal("ResourceNotFoundException", f"Prepared statement {StatementName} was not found")
+        sql, changed = self.prepared[StatementName]
+        return {
+            "PreparedStatement": {"StatementName": StatementName, "QueryStatement": sql, "LastModifiedTime": changed}
+        }
 
     def _start_query_execution(self, QueryString, WorkGroup, QueryExecutionContext, ResultConfiguration=None, **_):
         if WorkGroup not in self.workgroups:
@@ -74,7 +93,7 @@ class FakeAthena:
     def _run(self, execution):
         catalog = execution["QueryExecutionContext"]["Catalog"].lower()
         try:
-            header, rows = self.trino.run(execution["Query"], "awsdatacatalog" if catalog == SHARED else catalog)
+            header, rows = self.trino.run(execution["Query"], _IN_TRINO.get(catalog, catalog))
         except TrinoQueryError as error:
             execution["Status"].update(StateChangeReason=f"{error.error_name}: {error.message}", State="FAILED")
             return
@@ -188,6 +207,7 @@ def api(aws, monkeypatch):
     with serving(FakeAthena()) as athena:
         monkeypatch.setenv("AWS_ENDPOINT_URL_ATHENA", athena.url)
         yield athena
+    assert not athena.odd_replies
 
 
 @pytest.fixture
@@ -201,5 +221,7 @@ def trino(aws, api):
 
 
 def _page(items, token, size):
+    if not (token or "0").isdecimal():
+        raise Refusal("InvalidRequestException", "Malformed nextPageToken")
     start = int(token or 0)
     return items[start : start + size], {"NextToken": str(start + size)} if start + size < len(items) else {}

@@ -6,12 +6,17 @@ fault to the calls with those parameters. What `aws.client` does is neither reco
 
 import itertools
 import time
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from bridge.sandbox.aws import OWNER_KEY, MockAws
 from bridge.sandbox.aws_calls import Refusal
+from tests.support.aws_models import faults_in_answer, faults_in_table
+from tests.support.aws_s3_tables import S3Tables
+
+ROLES = ("iam", "describe", "administrator", "spared administrator")
 
 _LIST_NAMES = {
     "GetDatabases": "DatabaseList",
@@ -26,13 +31,39 @@ class ObservedAws(MockAws):
     def reset(self):
         super().reset()
         self.calls = []
+        self.s3_tables = S3Tables(self)
+        self._denies_missing = False
+        self._odd_replies = None
         self.heal()
 
     def heal(self):
         """Remove every fault and show what was hidden."""
         self._hooks = []
         self._hidden = set()  # (database,), (database, table) and (database, table, column)
-        self._hidden_keys = set()
+        self._hidden_keys = set()  # (key,) and (key, value)
+
+    @contextmanager
+    def checking_replies(self):
+        """Fails if the mock itself answers the product with what botocore's model of the service does not allow."""
+        self._odd_replies, self._has_odd_table = set(), False
+        yield
+        assert not self._odd_replies, sorted(self._odd_replies)
+
+    def put_table(self, database, table, **where):
+        if self._odd_replies is not None:  # A test may store a malformed table on purpose.
+            self._has_odd_table |= bool(faults_in_table(table))
+        super().put_table(database, table, **where)
+
+    def use_role(self, role):
+        """Lake Formation denies a name that does not exist. AWS does not say if an administrator is spared."""
+        assert role in ROLES
+        self._denies_missing = role in ("describe", "administrator")
+        caller = self.client("sts").get_caller_identity()["Arn"].replace(":sts:", ":iam:")
+        admins = [{"DataLakePrincipalIdentifier": caller}] if "administrator" in role else []
+        self.client("lakeformation").put_data_lake_settings(DataLakeSettings={"ReadOnlyAdmins": admins})
+
+    def share(self, owner, database):
+        self.glue.shares.add((owner, database, self.account))
 
     def called(self, name="*"):
         """The recorded calls of that name. Each has `service`, `operation`, `name`, `params` and `account`."""
@@ -94,10 +125,13 @@ class ObservedAws(MockAws):
         self._hidden.add(tuple(filter(None, [database, table, column])))
 
     def hide_tag_key(self, key):
-        self._hidden_keys.add(key)
+        self._hidden_keys.add((key,))
+
+    def hide_tag_value(self, key, value):
+        self._hidden_keys.add((key, value))
 
     def undisturbed(self, call):
-        return super().answer(call)
+        return self.s3_tables.answer(call) if call.service == "s3tables" else super().answer(call)
 
     def answer(self, call):
         if call.access_key == OWNER_KEY:
@@ -106,12 +140,24 @@ class ObservedAws(MockAws):
         for hook in self._hooks:
             if (reply := hook(call)) is not None:
                 return reply
+        try:
+            reply = self._as_granted(call)
+        except Refusal as refusal:
+            is_missing = refusal.code == "EntityNotFoundException" and _subject(call)
+            reply = _not_granted(call) if is_missing and self._denies_missing else refusal
+        if self._odd_replies is not None and not (self._has_odd_table and call.name.startswith("glue:GetTable")):
+            self._odd_replies.update(faults_in_answer(call.service, call.operation, reply))
+        if isinstance(reply, Refusal):
+            raise reply
+        return reply
+
+    def _as_granted(self, call):
         if not (self._hidden or self._hidden_keys) or call.service not in {"glue", "lakeformation"}:
             return self.undisturbed(call)
         if call.operation == "ListPermissions":
             return self._grants(call)
         if self._is_hidden(*_subject(call)):
-            _deny(call)
+            raise _not_granted(call)
         reply = self.undisturbed(call)
         return self._visible_reply(call, deepcopy(reply)) if isinstance(reply, dict) else reply
 
@@ -135,7 +181,7 @@ class ObservedAws(MockAws):
         list_name = _LIST_NAMES.get(call.operation)
         if list_name in {None, "LFTags"}:
             self._trim(reply.get("Table", reply), _subject(call))
-        elif self._hidden_keys & {item["TagKey"] for item in call.params.get("Expression", []) if "TagKey" in item}:
+        elif self._hidden_keys & {(item["TagKey"],) for item in call.params.get("Expression", []) if "TagKey" in item}:
             return {list_name: []}
         else:
             reply[list_name] = [item for item in reply[list_name] if not self._is_hidden(*_path(item))]
@@ -153,11 +199,21 @@ class ObservedAws(MockAws):
             item["Parameters"] = {key: value for key, value in pairs if not key.startswith("spark.sql.sources.schema")}
         for owner in [item, *item.get("LFTagsOnColumns", [])]:
             for key in owner.keys() & {"LFTags", "LFTagOnDatabase", "LFTagsOnTable"}:
-                owner[key] = [pair for pair in owner[key] if pair["TagKey"] not in self._hidden_keys]
+                pairs = ({**pair, "TagValues": self._visible_values(pair)} for pair in owner[key])
+                owner[key] = [pair for pair in pairs if pair["TagValues"]]
+
+    def _visible_values(self, pair):
+        key = pair["TagKey"]
+        return [value for value in pair["TagValues"] if self._hidden_keys.isdisjoint([(key,), (key, value)])]
+
+
+def _not_granted(call):
+    return Refusal("AccessDeniedException", f"Insufficient Lake Formation permission(s) on {_subject(call)[-1]}")
 
 
 def _deny(call):
-    code, status = ("AccessDenied", 403) if call.service in {"s3", "sts"} else ("AccessDeniedException", 400)
+    forbidden = {"s3": "AccessDenied", "sts": "AccessDenied", "s3tables": "ForbiddenException"}.get(call.service)
+    code, status = (forbidden, 403) if forbidden else ("AccessDeniedException", 400)
     raise Refusal(code, f"User is not authorized to perform: {call.name}", status)
 
 

@@ -32,11 +32,16 @@ def table_record(listed: Listed, home: Reference) -> Table:
 
 
 def with_glue(table: Table, definition: Json, home: Reference) -> Table:
-    """With what only Glue knows: a table's version, where a view's bare names point, and the text of a Hive view."""
+    """With what only Glue knows: versions, Iceberg's field ids, where a view's bare names point, and Hive's SQL."""
     known = glue.table_record(definition, home)
     shown, in_glue = [column.name for column in table.columns], [column.name for column in known.columns]
     # Delta and Avro tables keep their columns elsewhere, and can lose one while Glue's version stays.
     table = table._replace(revision=known.revision if shown == in_glue else None)
+    if ids := {column.name: column.stable_id for column in known.columns if column.stable_id}:
+        columns = tuple(column._replace(stable_id=ids.get(column.name)) for column in table.columns)
+        table = table._replace(columns=columns, incarnation=known.incarnation)
+    if definition.get("TargetTable"):
+        table = table._replace(initial={"tableType": glue.LINK_TYPE})
     if table.kind == "table":
         return table
     return table._replace(

@@ -1,6 +1,7 @@
 """Running one query in Athena and reading its rows."""
 
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -25,17 +26,22 @@ class QueryFailed(SourceError):
 
 
 class Queries:
-    def __init__(self, aws: Aws, settings: BaseAthenaSettings) -> None:
+    def __init__(self, aws: Aws, settings: BaseAthenaSettings, catalog: str) -> None:
+        self._catalog = catalog
         self._aws = aws
         self._settings = settings
 
     def rows(self, sql: str) -> list[Row]:
         """Every row of a SELECT, or a SourceError; never some of them."""
+        return list(self.stream(sql))
+
+    def stream(self, sql: str, rows_a_page: int = _ROWS_A_PAGE) -> Iterator[Row]:
+        """The query runs at once, and its rows are fetched as they are used."""
         for _ in range(_ATTEMPTS):
             query_id = self._start(sql)
             status = self._wait(query_id)
             if status["State"] == "SUCCEEDED":
-                return self._results(query_id)
+                return self._results(query_id, rows_a_page)
             if not status.get("AthenaError", {}).get("Retryable"):
                 break
         reason = mask_credentials(status.get("StateChangeReason") or "no reason was given")[:_LONGEST_REASON]
@@ -47,7 +53,7 @@ class Queries:
         request: dict[str, Any] = {
             "QueryString": sql,
             "WorkGroup": self._settings.workgroup,
-            "QueryExecutionContext": {"Catalog": self._settings.catalog_name},
+            "QueryExecutionContext": {"Catalog": self._catalog},
         }
         if self._settings.output_location:
             request["ResultConfiguration"] = {"OutputLocation": self._settings.output_location}
@@ -79,8 +85,8 @@ class Queries:
                 )
             wait = min(wait * 1.5, _LONGEST_WAIT_SECONDS)
 
-    def _results(self, query_id: str) -> list[Row]:
-        pages = self._aws.pages("athena", "GetQueryResults", QueryExecutionId=query_id, MaxResults=_ROWS_A_PAGE)
+    def _results(self, query_id: str, rows_a_page: int) -> Iterator[Row]:
+        pages = self._aws.pages("athena", "GetQueryResults", QueryExecutionId=query_id, MaxResults=rows_a_page)
         rows = (row for page in pages for row in page["ResultSet"]["Rows"])
         # Only the first page starts with the column names.
-        return [tuple(cell.get("VarCharValue") for cell in row["Data"]) for row in islice(rows, 1, None)]
+        return (tuple(cell.get("VarCharValue") for cell in row["Data"]) for row in islice(rows, 1, None))

@@ -8,9 +8,20 @@ from pydantic import StringConstraints, model_validator
 
 from bridge.model.scope import is_glob
 from bridge.model.settings import Duration, Texts
-from bridge.sources.glue.catalog import DEFAULT_CATALOG, GRANT_ACTIONS, TABLE_ACTIONS, CatalogSettings
-from bridge.sources.shared.aws import Json, allow, partition_of
+from bridge.sources.glue.catalog import (
+    ADMINISTRATORS_ACTION,
+    DEFAULT_CATALOG,
+    GRANT_ACTIONS,
+    S3_TABLES,
+    S3_TABLES_ACTIONS,
+    TABLE_ACTIONS,
+    CatalogSettings,
+)
+from bridge.sources.shared.aws import Json, allow
 
+LINEAGE_BUCKET = "aws-catalog"  # The table bucket in which AWS keeps Glue's lineage events.
+
+_HISTORY_ACTIONS = ["athena:ListQueryExecutions", "athena:BatchGetQueryExecution", "athena:GetPreparedStatement"]
 _QUERY_ACTIONS = ["StartQueryExecution", "GetQueryExecution", "GetQueryResults", "StopQueryExecution"]
 _CATALOG_ACTIONS = ["athena:GetDataCatalog", "athena:GetDatabase", "athena:GetTableMetadata"]
 
@@ -27,13 +38,23 @@ class BaseAthenaSettings(CatalogSettings):
     tables: bool = True
     """`false` reads only query history, for a catalog whose tables a Glue source syncs."""
     sees_everything: bool = False
-    """Treat what is no longer shown as dropped: for a federated catalog, or where Lake Formation cannot be asked."""
+    """The role, and a connector's login, see every table and column, so what is denied or not found is gone."""
     jobs: bool = True
     """Read query history as lineage."""
     history_workgroups: Texts = ("*",)
     """The workgroups whose history to read, with globs."""
     history_window: Duration = timedelta(days=7)
     """How far back the first run reads a workgroup's history. Athena keeps 45 days."""
+    catalog_lineage: bool = False
+    """Read the lineage of Glue and EMR jobs from Glue's lineage table. AWS bills for that table and for the queries."""
+
+    @property
+    def own_catalog(self) -> str:
+        return self.catalog_name.lower()
+
+    @property
+    def reads_catalog_lineage(self) -> bool:
+        return self.catalog_lineage and self.lineage
 
     @property
     def reads_history(self) -> bool:
@@ -51,24 +72,29 @@ class BaseAthenaSettings(CatalogSettings):
 
     @model_validator(mode="after")
     def _reads_something(self) -> Self:
-        if not self.tables and not self.reads_history:
+        if not (self.tables or self.reads_history or self.reads_catalog_lineage):
             raise ValueError("with `tables` and history both off there is nothing to read: write `enabled: false`")
         if not self.history_workgroups:
             raise ValueError("`history_workgroups` is empty: to read no history, write `jobs: false`")
         return self
 
     def iam_statements(self) -> Sequence[Json]:
-        statements = [*self._for_tables(), *self._for_results()] if self.tables else []
+        statements = self._for_queries() if self.tables or self.reads_catalog_lineage else []
+        statements += self._for_tables() if self.tables else []
+        statements += self._for_catalog_lineage() if self.reads_catalog_lineage else []
         if self.reads_history:
             workgroups = [self.arn("athena", f"workgroup/{name}") for name in self.history_workgroups]
-            statements.append(allow(["athena:ListQueryExecutions", "athena:BatchGetQueryExecution"], workgroups))
+            statements.append(allow(_HISTORY_ACTIONS, workgroups))
             if any(map(is_glob, self.history_workgroups)):
                 statements.append(allow(["athena:ListWorkGroups"], ["*"]))
         return statements
 
     def _for_tables(self) -> list[Json]:
-        workgroup = self.arn("athena", f"workgroup/{self.workgroup}")
-        statements = [allow([f"athena:{name}" for name in _QUERY_ACTIONS], [workgroup]), allow(GRANT_ACTIONS, ["*"])]
+        statements: list[Json] = [allow([*GRANT_ACTIONS, ADMINISTRATORS_ACTION], ["*"])]
+        if self.own_catalog.startswith(S3_TABLES):
+            statements.append(
+                allow(S3_TABLES_ACTIONS, self.table_bucket_arns(self.own_catalog.removeprefix(S3_TABLES)))
+            )
         # Athena reads Glue with the caller's rights. A registered catalog may be another account's, or federated.
         owner = self
         if self.catalog_is_registered:
@@ -79,11 +105,27 @@ class BaseAthenaSettings(CatalogSettings):
             actions, resources = [*actions, "glue:GetCatalog"], [*resources, "catalog/*"]
         return [*statements, allow(actions, [owner.arn("glue", resource) for resource in resources])]
 
-    def _for_results(self) -> list[Json]:
-        if not self.output_location:
-            return []
-        folder = f"arn:{partition_of(self.region)}:s3:::{self.output_location.removeprefix('s3://').rstrip('/')}"
+    def _for_catalog_lineage(self) -> list[Json]:
+        """Rows may be read only in AWS's own table bucket."""
+        catalog = S3_TABLES + LINEAGE_BUCKET
+        in_glue = ["catalog", "catalog/s3tablescatalog", f"catalog/{catalog}"]
+        in_glue += [f"database/{catalog}/lineage", f"table/{catalog}/lineage/events"]
         return [
+            allow([*TABLE_ACTIONS, "glue:GetCatalog"], [self.arn("glue", resource) for resource in in_glue]),
+            allow([*S3_TABLES_ACTIONS, "s3tables:GetTableData"], self.table_bucket_arns(LINEAGE_BUCKET)),
+            allow(["s3tables:GetTable"], [self.arn("s3tables", "bucket/*/table/*")]),
+            allow(["lakeformation:GetDataAccess"], ["*"]),
+        ]
+
+    def _for_queries(self) -> list[Json]:
+        running = allow(
+            [f"athena:{name}" for name in _QUERY_ACTIONS], [self.arn("athena", f"workgroup/{self.workgroup}")]
+        )
+        if not self.output_location:
+            return [running]
+        folder = f"arn:{self.partition}:s3:::{self.output_location.removeprefix('s3://').rstrip('/')}"
+        return [
+            running,
             allow(["s3:GetBucketLocation", "s3:ListBucket"], [folder.partition("/")[0]]),
             allow(["s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"], [f"{folder}/*"]),
         ]

@@ -1,27 +1,34 @@
 """The Athena source. On a Glue catalog it writes the Glue source's entities, and only what both would agree on."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
-from typing import ClassVar
+from functools import cached_property, partial
+from typing import Any, ClassVar
 
-from bridge.model import Container, Cursor, Gone, Query, Reference, Scope, SourceError, Table, Unreadable
+from bridge.model import Container, Cursor, Flow, Gone, Query, Reference, Scope, SourceError, Table, Unreadable
 from bridge.model.shape import HIVE
 from bridge.sources.athena import connector
+from bridge.sources.athena.catalog_lineage import CatalogLineage
 from bridge.sources.athena.history import QueryHistory
 from bridge.sources.athena.information_schema import InformationSchema
 from bridge.sources.athena.normalise import table_record, with_glue
-from bridge.sources.athena.queries import Queries
+from bridge.sources.athena.positions import Positions
+from bridge.sources.athena.queries import Queries, QueryFailed
 from bridge.sources.athena.settings import BaseAthenaSettings
 from bridge.sources.base import Context, History, Probe
 from bridge.sources.glue import calls, grants
+from bridge.sources.glue.access import Access, TableLookup, unreadable_target
+from bridge.sources.glue.access_probes import ABSENT, AccessProbes
 from bridge.sources.glue.catalog import (
+    AUTOMATIC_DATABASE,
     DEFAULT_CATALOG,
     GRANT_ACTIONS,
     CatalogSource,
     changed_names,
     child,
+    parent,
     table_reference,
 )
 from bridge.sources.glue.normalise import MALFORMED, database_record, malformed
@@ -31,7 +38,6 @@ from bridge.sql.types import same_type
 SHAPE = replace(HIVE, parts=())
 
 _FEW_TABLES = 10  # Fewer calls than a listing of a large database takes.
-_PROBE_NAME = "atlas_bridge_probe"
 _QUERY_ID = re.compile(r"\S{1,128}")
 
 
@@ -44,7 +50,9 @@ class AthenaSource(CatalogSource):
     def __init__(self, settings: BaseAthenaSettings, context: Context) -> None:
         super().__init__(settings, context)
         self.shape = SHAPE if settings.tables else None  # type: ignore[assignment]
-        self._schema = InformationSchema(Queries(self.aws, settings))
+        self._schema = InformationSchema(Queries(self.aws, settings, settings.catalog_name))
+        self._access = Access(self.aws, is_declared=settings.sees_everything)
+        self._catalog_lineage = CatalogLineage(self.aws, settings)
         self._history = QueryHistory(self.aws, settings)
 
     def identity(self) -> str:
@@ -53,41 +61,53 @@ class AthenaSource(CatalogSource):
         return f"glue:{self.aws.region}:{self._glue_catalog_id}"
 
     def databases(self) -> list[str]:
-        return self._schema.databases() if self.settings.tables else []
+        names = self._schema.databases() if self.settings.tables else []
+        # This is how the wrong Region looks, and `default` in this namespace may be another catalog's.
+        return [] if names == [AUTOMATIC_DATABASE] and not self._schema.names(AUTOMATIC_DATABASE) else names
 
     def database(self, name: str) -> Container | Gone:
         definition = self._get_database(name)
         # A connector can know a database in another letter case than the one it is shown in.
-        if definition is None and (self._glue_catalog_id or name not in self.databases()):
+        if definition is None and (self._glue_catalog_id or name not in self._schema.databases()):
             return self._gone(name)
         namespace = self.settings.namespace
         described = database_record({**(definition or {}), "Name": name}, namespace)
         return Container(name, described.description, attributes={"clusterName": namespace})
 
     def tables(self, database: str, wanted: Callable[[str], bool]) -> Iterator[Table | Unreadable]:
-        shown = self._schema.names(database)
+        shown = self._shown(database)
         return self._describe(database, shown, [name for name in shown if wanted(name)])
 
     def tables_named(self, database: str, names: Collection[str]) -> Iterator[Table | Gone | Unreadable]:
-        shown = self._schema.names(database) if names else {}
+        shown = self._shown(database) if names else {}
         yield from self._describe(database, shown, {name.lower() for name in names} & shown.keys())
-        yield from (self._not_shown(database, name) for name in names if name.lower() not in shown)
+        if others := [name for name in names if name.lower() not in shown]:
+            yield from self._not_shown(database, others)
+
+    def confirm_gone(self, database: str, table: str | None, attributes: Mapping[str, Any]) -> None:
+        self._access.confirm_gone(database, table, attributes)
 
     def hidden_columns(self, database: str, table: str, names: Collection[str]) -> Collection[str]:
         if self.settings.sees_everything or not self._glue_catalog_id:
             return ()
         with grants.with_advice("sees_everything: true"):
-            return grants.hidden_columns(self.aws, child(self._home(database), table), names)
+            return grants.hidden_columns(self._access, child(self._home(database), table), names)
 
     def same_type(self, ours: str, stored: str) -> bool:
         return same_type(ours, stored)
 
-    def flows(self, history: History) -> Iterable[Query | Cursor | Unreadable]:
-        if not self.settings.reads_history:
-            return ()
+    def flows(self, history: History) -> Iterator[Flow | Query | Cursor | Unreadable]:
+        settings = self.settings
         if history.runs:
-            return self._history.named(history.runs)
-        return self._history.onward(history.cursor, history.since)
+            yield from self._history.named(history.runs) if settings.reads_history else ()
+        elif settings.reads_history or settings.reads_catalog_lineage:
+            positions = Positions(None if history.since else history.cursor)
+            earliest = (
+                history.since.timestamp() if history.since else time.time() - settings.history_window.total_seconds()
+            )
+            yield from self._history.onward(positions, earliest) if settings.reads_history else ()
+            yield from self._catalog_lineage.onward(positions, earliest) if settings.reads_catalog_lineage else ()
+            yield positions.cursor()
 
     def owns(self, reference: Reference) -> bool:
         if not self.settings.tables or reference.system != "glue":
@@ -125,6 +145,14 @@ class AthenaSource(CatalogSource):
                 "Allow athena:ListWorkGroups, athena:ListQueryExecutions and athena:BatchGetQueryExecution, "
                 "narrow `history_workgroups`, or set `jobs: false`.",
             )
+        if self.settings.reads_catalog_lineage:
+            yield Probe(
+                "read Glue's lineage table",
+                self._catalog_lineage.probe,
+                "Turn on Glue's lineage export to S3 Tables, for which AWS bills, and grant the role SELECT on it.",
+            )
+        if self.settings.tables and self._glue_catalog_id:
+            yield from AccessProbes(self._access, parent(self._home(ABSENT)), self.covers).all()
 
     @cached_property
     def _glue_catalog_id(self) -> str | None:
@@ -170,12 +198,37 @@ class AthenaSource(CatalogSource):
             return self.reference(database)
         return table_reference(self.aws.region, self._glue_catalog_id, database)
 
-    def _not_shown(self, database: str, name: str) -> Gone | Unreadable:
+    def _shown(self, database: str) -> dict[str, bool]:
         try:
-            if self._get_table(database, name) is None:
+            return self._schema.names(database)
+        except QueryFailed as error:
+            if not self._glue_catalog_id:
+                raise
+            # Glue tells whether that is because the database is gone, denied, or a link that leads nowhere.
+            definition = self._access.database(home := self._home(database))
+            if definition is None:
+                return {}
+            target = calls.link_target(definition.get("TargetDatabase"), home)
+            raise unreadable_target(target, str(error)) if target else error from None
+
+    def _not_shown(self, database: str, names: Collection[str]) -> Iterable[Gone | Unreadable]:
+        if not self._glue_catalog_id:
+            return (self._asked_for(name, partial(self._get_table, database)) for name in names)
+        try:
+            definition = self._access.database(home := self._home(database))
+        except SourceError as error:
+            return [Unreadable.because(name, error) for name in names]
+        if definition is None:
+            return map(Gone, names)
+        lookup = TableLookup(self._access, home, definition)
+        return (self._asked_for(name, lookup.get) for name in names)
+
+    def _asked_for(self, name: str, get: Callable[[str], Json | None]) -> Gone | Unreadable:
+        try:
+            if get(name) is None:
                 return self._gone(name)
         except SourceError as error:
-            return Unreadable(name, str(error))
+            return Unreadable.because(name, error)
         return Unreadable(name, "It exists, but information_schema does not show it. Grant DESCRIBE on it.")
 
     def _gone(self, name: str) -> Gone:
@@ -188,7 +241,7 @@ class AthenaSource(CatalogSource):
 
     def _get_database(self, name: str) -> Json | None:
         if self._glue_catalog_id:
-            return calls.get_database(self.aws, self._home(name))
+            return self._access.database(self._home(name))
         return connector.get_database(self.aws, self.settings.catalog_name, name)
 
     def _get_table(self, database: str, name: str) -> Json | None:
@@ -214,7 +267,11 @@ class AthenaSource(CatalogSource):
         if database is None:
             raise SourceError("No database is shown. Check `catalog`, `include` and the grants in Lake Formation.")
         self.database(database)
-        self._get_table(database, _PROBE_NAME)
+        try:
+            self._get_table(database, ABSENT)
+        except AwsError as error:
+            if not error.by_lake_formation:  # The check of deletes tells what that answer means.
+                raise
 
     def _probe_grants(self) -> str | None:
         databases = filter(self.covers, self.databases())

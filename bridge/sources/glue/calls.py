@@ -1,23 +1,49 @@
 """Calls to a Glue catalog. Each carries its CatalogId: without one, Glue may answer for another catalog."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from bridge.model import Reference
-from bridge.sources.glue.catalog import DEFAULT_CATALOG, NOT_FOUND, catalog_id_of, region_of, table_reference
+from bridge.sources.glue.catalog import (
+    DEFAULT_CATALOG,
+    NOT_FOUND,
+    account_of,
+    catalog_id_of,
+    region_of,
+    table_reference,
+)
 from bridge.sources.shared.aws import Aws, AwsError, Json, partition_of
 
 PAGE_SIZE = 100
 
 
+def list_catalogs(aws: Aws) -> list[str]:
+    """The names, such as `a/b`, of the catalogs beside the default one that can hold databases."""
+    pages = aws.pages("glue", "GetCatalogs", Recursive=True, HasDatabases=True, MaxResults=1000)
+    ids = (catalog.get("CatalogId", "").partition(":") for page in pages for catalog in page["CatalogList"])
+    return sorted({name.lower() for account, _, name in ids if name and account == aws.account})
+
+
 def list_databases(aws: Aws, catalog: Reference) -> Iterator[Json]:
-    for page in _pages(aws, "GetDatabases", catalog):
-        yield from page.get("DatabaseList") or ()
+    if catalog.path[0] == DEFAULT_CATALOG and account_of(catalog) != aws.caller_account:
+        yield from _other_accounts_databases(aws, catalog)
+    else:
+        yield from _databases(aws, catalog)
 
 
-def list_tables(aws: Aws, database: Reference) -> Iterator[list[Json]]:
+def list_with_shared(aws: Aws) -> Iterator[Json]:
+    """The databases of the caller's own account, and those that other accounts share with it."""
+    return _databases(aws, table_reference(aws.region, aws.caller_account), ResourceShareType="ALL")
+
+
+def table_names(aws: Aws, database: Reference) -> set[str]:
+    brief = {"AttributesToGet": ["NAME"]} if database.path[0] == DEFAULT_CATALOG else {}
+    return {table["Name"].lower() for page in list_tables(aws, database, **brief) for table in page}
+
+
+def list_tables(aws: Aws, database: Reference, **parameters: Any) -> Iterator[list[Json]]:
     """A page at a time."""
-    for page in _pages(aws, "GetTables", database, DatabaseName=database.path[-1]):
+    for page in _pages(aws, "GetTables", database, DatabaseName=database.path[-1], **parameters):
         yield page.get("TableList") or []
 
 
@@ -33,8 +59,6 @@ def get_table(aws: Aws, table: Reference) -> Json | None:
 
 def get_tags(aws: Aws, database: Reference) -> Mapping[str, str]:
     """A database's resource tags. Only the default catalog is known to have them."""
-    if database.path[0] != DEFAULT_CATALOG:
-        return {}
     arn = f"arn:{partition_of(region_of(database))}:glue:{database.place}:database/{database.path[-1]}"
     return aws.call("glue", "GetTags", ResourceArn=arn).get("Tags") or {}
 
@@ -46,6 +70,28 @@ def link_target(target: Json | None, home: Reference) -> Reference | None:
     path = [target["DatabaseName"], *filter(None, [target.get("Name")])]
     region, catalog_id = target.get("Region") or region_of(home), target.get("CatalogId") or catalog_id_of(home)
     return table_reference(region, catalog_id, *map(str.lower, path))
+
+
+def _databases(aws: Aws, catalog: Reference, **parameters: Any) -> Iterator[Json]:
+    for page in _pages(aws, "GetDatabases", catalog, **parameters):
+        yield from page.get("DatabaseList") or ()
+
+
+def _other_accounts_databases(aws: Aws, catalog: Reference) -> Iterable[Json]:
+    """The owner's catalog lists what its resource policy allows, and the caller's what Lake Formation shares."""
+    shared = (definition for definition in list_with_shared(aws) if definition.get("CatalogId") == account_of(catalog))
+    found: dict[str, Json] = {}
+    denials = []
+    for listing in (_databases(aws, catalog), shared):
+        try:
+            found |= {definition["Name"]: definition for definition in listing}
+        except AwsError as error:
+            if not error.denied:
+                raise
+            denials.append(error)
+    if denials and not found:
+        raise denials[0]
+    return found.values()
 
 
 def _pages(aws: Aws, operation: str, holder: Reference, **parameters: Any) -> Iterator[Json]:

@@ -14,9 +14,22 @@ from bridge.sources.base import Context, Source
 from bridge.sources.shared.aws import Aws, AwsSettings, Json, dig
 
 DEFAULT_CATALOG = "awsdatacatalog"
-NOT_FOUND = "EntityNotFoundException"  # The only answer that means gone.
+S3_TABLES = "s3tablescatalog/"  # Followed by a table bucket's name, it is that bucket's catalog.
+AUTOMATIC_DATABASE = "default"  # AWS creates it in any Region where someone opens Athena or Glue.
+NOT_FOUND = "EntityNotFoundException"
 TABLE_ACTIONS = ("glue:GetDatabase", "glue:GetDatabases", "glue:GetTable", "glue:GetTables")
 GRANT_ACTIONS = ("lakeformation:GetDataLakePrincipal", "lakeformation:ListPermissions")  # Before a column is dropped.
+ADMINISTRATORS_ACTION = "lakeformation:GetDataLakeSettings"  # Before a name that is denied is taken for gone.
+# Glue reads S3 Tables with the caller's rights, unless Lake Formation governs the bucket.
+_S3_TABLES_READS = (
+    "GetTableBucket",
+    "GetNamespace",
+    "ListNamespaces",
+    "GetTable",
+    "ListTables",
+    "GetTableMetadataLocation",
+)
+S3_TABLES_ACTIONS = tuple(f"s3tables:{name}" for name in _S3_TABLES_READS)
 # What Athena, Spark, Iceberg's set-up guide for Glue and Trino on EMR call an account's own catalog.
 _DEFAULT_CATALOG_NAMES = (DEFAULT_CATALOG, "spark_catalog", "glue_catalog", "hive")
 _ARN = re.compile(r"arn:[^:]+:glue:([^:]+:[^:]+):(database|table)/(.+)", re.DOTALL)
@@ -41,8 +54,6 @@ class CatalogSettings(AwsSettings):
 
     namespace: Namespace
     """The text after @ in qualified names, as Ranger and the Hive hook know this catalog."""
-    catalog: str | None = None
-    """A catalog other than the account's default one, such as `s3tablescatalog/my-bucket`."""
     catalog_aliases: Texts = ()
     """Further names that SQL uses for this catalog, such as its name in Trino."""
     trino: Annotated[tuple[TrinoSettings, ...], _OneOrMore] = ()
@@ -53,8 +64,16 @@ class CatalogSettings(AwsSettings):
         return tuple(dict.fromkeys(TrinoCatalog(entry.catalog.lower(), entry.instance) for entry in self.trino))
 
     @property
+    def own_catalog(self) -> str:
+        """In lower case."""
+        raise NotImplementedError
+
+    @property
     def is_default_catalog(self) -> bool:
-        return (self.catalog or DEFAULT_CATALOG).lower() == DEFAULT_CATALOG
+        return self.own_catalog == DEFAULT_CATALOG
+
+    def table_bucket_arns(self, bucket: str) -> list[str]:
+        return [self.arn("s3tables", f"bucket/{bucket}{inside}") for inside in ("", "/table/*")]
 
     def storage_namespace(self) -> str:
         return self.namespace
@@ -70,7 +89,7 @@ class CatalogSource(Source):
         self.naming = HiveNaming(settings.namespace, folds_case=True)
         self.trino_catalogs = settings.trino_catalogs
         self.aws = Aws(settings)
-        self.catalog = (settings.catalog or DEFAULT_CATALOG).lower()
+        self.catalog = settings.own_catalog
         self._suffix = "" if self.catalog == DEFAULT_CATALOG else f":{self.catalog}"
         own_names = (self.catalog,) if self._suffix else _DEFAULT_CATALOG_NAMES
         self._catalog_names = {*own_names, *(alias.lower() for alias in settings.catalog_aliases)}

@@ -8,15 +8,17 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bridge.model import Reference
+from bridge.model import Reference, SourceError
+from bridge.sources.glue.access import TO_SEE_EVERYTHING, Access
 from bridge.sources.glue.calls import get_database, get_table, link_target
 from bridge.sources.glue.catalog import GRANT_ACTIONS, account_of, catalog_id_of, child, parent, region_of
 from bridge.sources.glue.emulator import Emulator
 from bridge.sources.shared.aws import Aws, AwsError, Json
 
 
-def hidden_columns(aws: Aws, table: Reference, names: Collection[str]) -> list[str]:
+def hidden_columns(access: Access, table: Reference, names: Collection[str]) -> list[str]:
     """Those of the names that our grants on the table, or the share by which our account has it, leave out."""
+    aws = access.aws
     us = principal(aws)
     if us is None:
         return []
@@ -26,6 +28,8 @@ def hidden_columns(aws: Aws, table: Reference, names: Collection[str]) -> list[s
     explicit = _grants_on(aws, table, IncludeRelated="TRUE")
     ours += [grant for grant in explicit if _holder(grant) == us]
     shares = [grant for grant in explicit if _is_share_with(us, grant, table)]
+    if names and not shares and account_of(table) != aws.caller_account and not access.sees_everything:
+        raise SourceError(f"Only an administrator sees which columns another account shares. {TO_SEE_EVERYTHING}")
     return [name for name in names if _leave_out(ours, name) or _leave_out(shares, name)]
 
 

@@ -47,6 +47,9 @@ def _data_sets(node: Node, catalog: Reference, servers: Servers) -> list[Referen
     # Redshift nodes keep their choices apart, as labelled options.
     database = settings.get("Database") or dig(settings, "Data", "CatalogDatabase", "Value")
     table = settings.get("Table") or dig(settings, "Data", "CatalogTable", "Value")
+    policy = settings.get("SchemaChangePolicy") or {}  # Where a target with a path names the table that it keeps.
+    if not table and policy.get("EnableUpdateCatalog", True):
+        database, table = policy.get("Database"), policy.get("Table")
     if database and table:
         return [child(catalog, database.lower(), table.lower())]
     if kind.startswith("AmazonRedshift"):

@@ -13,7 +13,7 @@ from threading import Lock
 from typing import Any
 
 from bridge.common.batching import batched
-from bridge.model import Reference, Table
+from bridge.model import Reference, Table, Tag
 from bridge.sources.glue.catalog import DEFAULT_CATALOG, account_of, catalog_id_of, region_of
 from bridge.sources.glue.emulator import Emulator
 from bridge.sources.glue.lf_tags import TableTags, Tags, tags_of
@@ -39,39 +39,40 @@ class LakeFormation:
         self._covers = covers
         self._lock = Lock()
         self._search: _Search | AwsError | None = None
-        self._keys_of_links: set[str] = set()
+        self._seen: set[Tag] = set()  # Some belong to another account or Region, and are in no list here.
         self._emulator = Emulator(aws)
 
     def defined(self) -> list[Json]:
         """The visible keys, shared ones too, with their values. A reply about one resource hides the same keys."""
         return self._current_search().defined
 
-    def visible_keys(self) -> set[str]:
-        return {tag["TagKey"] for tag in self.defined()} | self._keys_of_links
+    def visible_tags(self) -> set[Tag]:
+        """Only an administrator sees every value of a key. Any other role sees those that it was granted."""
+        return {*tags_of(self.defined())} | self._seen
+
+    def may_have_tags(self) -> bool:
+        return bool(self.defined()) or self._aws.reads_other_account
 
     def of_database(self, database: Reference) -> Tags:
         reply = self._emulator.reply(partial(self._ask, database), "Database", Name=database.path[-1])
-        return tags_of(reply.get("LFTagOnDatabase"))
+        self._seen.update(tags := tags_of(reply.get("LFTagOnDatabase")))
+        return tags
 
     def of_table(self, table: Reference, record: Table) -> TableTags:
         """Always a fresh answer."""
         columns = [column.name for column in record.columns]
         reply = self._emulator.table_reply(partial(self._ask, table), table.path[-2], table.path[-1], columns)
-        return TableTags.from_reply(reply)
-
-    def of_link_target(self, table: Reference, record: Table) -> TableTags:
-        """Its keys may belong to another account or Region, where this catalog's list of keys does not reach."""
-        tags = self.of_table(table, record)
-        levels = (tags.database, tags.table, *(own for _, own in tags.columns))
-        self._keys_of_links.update([tag.key for level in levels for tag in level])
+        tags = TableTags.from_reply(reply)
+        self._seen.update(tags.database, tags.table, *(own for _, own in tags.columns))
         return tags
 
     def known(self, database: Reference, definitions: Sequence[Json], pool: Executor) -> list[TableTags | None]:
         """For each table, its tags if the search can vouch for them, or else None: ask `of_table`."""
         search = self._current_search()
-        if not search.defined:
+        if not self.may_have_tags():
             return [TableTags()] * len(definitions)
-        if database.path[0] != DEFAULT_CATALOG or not search.advance(len(definitions), pool):
+        is_searchable = database.path[0] == DEFAULT_CATALOG and not self._aws.reads_other_account
+        if not is_searchable or not search.advance(len(definitions), pool):
             return [None] * len(definitions)
         return [search.answer(database.path[-1], definition) for definition in definitions]
 
@@ -179,4 +180,4 @@ class _Search:
             yield hits, bool(page.get("NextToken"))
 
     def _pages(self, operation: str, **parameters: Any) -> Iterator[Json]:
-        return self._aws.pages("lakeformation", operation, CatalogId=self._aws.account, **parameters)
+        return self._aws.pages("lakeformation", operation, CatalogId=self._aws.caller_account, **parameters)

@@ -37,6 +37,8 @@ class _Listing(Generic[T]):
 
 
 class GlueLineage:
+    """Glue shows only the caller's own jobs and crawlers, so another account's catalog gets no lineage from them."""
+
     def __init__(self, aws: Aws) -> None:
         self._aws = aws
         self.crawlers = _Listing(self._read_crawlers)
@@ -48,6 +50,8 @@ class GlueLineage:
         if not crawler or not table.location or table.kind != "table":
             return table
         try:
+            if self._aws.reads_other_account:
+                return table
             origin = self._origin(crawler, table.location, parameters.get("connectionName"))
         except SourceError as error:
             warning = f"Its crawler's lineage is left as it was. {error} Or set `crawlers: false`."
@@ -57,6 +61,8 @@ class GlueLineage:
     def jobs(self, catalog: Reference, names: Sequence[str]) -> Iterator[Flow | Unreadable]:
         """The flows of these jobs, or of all."""
         try:
+            if self._aws.reads_other_account:
+                return
             for job in self._jobs_named(names) if names else self._list("GetJobs", "Jobs", MaxResults=100):
                 try:
                     yield from list(job_flows(job, catalog, self._servers.get))

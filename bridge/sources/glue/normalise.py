@@ -1,5 +1,6 @@
 """Glue's definitions of databases and tables, as the model's records. Nothing here does I/O."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal
@@ -15,6 +16,8 @@ from bridge.sources.shared.aws import Json
 from bridge.sql.masking import mask_credentials, mask_values
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError)  # What a definition of the wrong shape raises here.
+LINK_TYPE = "RESOURCE_LINK"
+_S3_TABLES_TYPES = ("customer", "aws")  # These say who manages the table, and not what kind it is.
 _FORMATS = ("iceberg", "delta", "hudi")
 _VIEW_MARKERS = ("Presto View", "Presto Materialized View")
 
@@ -44,6 +47,7 @@ def table_record(
     schema = read_columns(definition, table_format, view.columns if view else registered)
     comment = parameters.get("comment")
     place, created = _storage_location(storage), epoch_millis(definition.get("CreateTime"))
+    declared = "EXTERNAL_TABLE" if definition.get("TableType") in _S3_TABLES_TYPES else definition.get("TableType")
     table = Table(
         definition["Name"],
         schema.columns,
@@ -53,7 +57,7 @@ def table_record(
         as_tags(parameters),
         attributes={
             "tableType": {"view": "VIRTUAL_VIEW", "materialized_view": "MATERIALIZED_VIEW"}.get(kind)
-            or _text(definition.get("TableType")),
+            or _text(declared),
             "createTime": created,
             "retention": definition.get("Retention") or None,
             "parameters": _table_parameters(parameters, table_format, also_shown) or None,
@@ -74,7 +78,7 @@ def as_link(link: Table, home: Reference, target: Reference, shared: Table | Non
     created = link.attributes.get("createTime")
     link = link._replace(
         kind="link",
-        attributes={"createTime": created, "tableType": "RESOURCE_LINK", "parameters": {"link_target": str(target)}},
+        attributes={"createTime": created, "tableType": LINK_TYPE, "parameters": {"link_target": str(target)}},
         # Glue shows the target's storage and SQL through a link, but they and their lineage are the target's.
         parts=(),
         location=None,
@@ -161,7 +165,8 @@ def _storage_location(storage: Json) -> str | None:
     text = storage.get("Location") or ""
     if not text or text.rstrip("/").endswith("-__PLACEHOLDER__"):
         text = ((storage.get("SerdeInfo") or {}).get("Parameters") or {}).get("path") or ""
-    return location(text)
+    # S3 Tables keeps each table in a bucket that nobody else can list or name.
+    return None if re.match(r"s3a?://[^/]+--table-s3(/|$)", text) else location(text)
 
 
 def _storage(storage: Json, place: str | None, also_shown: tuple[str, ...]) -> Part:

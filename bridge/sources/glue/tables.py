@@ -5,8 +5,8 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 
 from bridge.common.batching import read_ahead
-from bridge.common.errors import describe
 from bridge.model import Gone, Reference, Table, Unreadable
+from bridge.sources.glue.access import TableLookup, unreadable_target
 from bridge.sources.glue.calls import get_table, link_target, list_tables
 from bridge.sources.glue.catalog import NOT_FOUND, child, parent, region_of
 from bridge.sources.glue.lake_formation import LakeFormation
@@ -14,6 +14,7 @@ from bridge.sources.glue.lf_tags import TableTags
 from bridge.sources.glue.lineage import GlueLineage
 from bridge.sources.glue.normalise import MALFORMED, as_link, malformed, table_record
 from bridge.sources.glue.registry import Registry
+from bridge.sources.glue.resource_tags import ResourceTags
 from bridge.sources.glue.settings import BaseGlueSettings
 from bridge.sources.shared.aws import Aws, AwsError, Json
 
@@ -27,12 +28,20 @@ class TableReader:
     lake: LakeFormation | None
     lineage: GlueLineage
     registry: Registry
-    home: Reference
-    linked_to: Reference | None  # If the database is a resource link, its target.
-    link_tags: TableTags  # And its own tags, which its tables inherit.
+    resource_tags: ResourceTags
+    lookup: TableLookup
+    link_tags: TableTags  # If the database is a resource link, its own tags, which its tables inherit.
+
+    @property
+    def home(self) -> Reference:
+        return self.lookup.home
+
+    @property
+    def linked_to(self) -> Reference | None:
+        return self.lookup.target
 
     def listed(self, wanted: Callable[[str], bool]) -> Iterator[Table | Unreadable]:
-        listing = read_ahead(lambda: list_tables(self.aws, self.linked_to or self.home))
+        listing = read_ahead(self._pages)
         with ThreadPoolExecutor(self.settings.concurrency, "glue") as pool, listing as pages:
             for page in pages:  # The next page is fetched while this one's tags are.
                 if definitions := [definition for definition in page if wanted(definition["Name"])]:
@@ -41,6 +50,14 @@ class TableReader:
     def named(self, names: Collection[str]) -> list[Answer]:
         with ThreadPoolExecutor(self.settings.concurrency, "glue") as pool:
             return list(pool.map(self._named, names))
+
+    def _pages(self) -> Iterator[list[Json]]:
+        try:
+            yield from list_tables(self.aws, self.linked_to or self.home)
+        except AwsError as error:
+            if self.linked_to and (error.denied or error.code == NOT_FOUND):
+                raise unreadable_target(self.linked_to, str(error)) from None
+            raise
 
     def _page(self, definitions: list[Json], pool: Executor) -> Iterator[Answer]:
         try:
@@ -62,19 +79,20 @@ class TableReader:
         return [TableTags()] * len(definitions)
 
     def _needs_a_call(self, definition: Json) -> bool:
-        return bool(self.linked_to or definition.get("TargetTable") or _schema_reference(definition))
+        is_link = self.linked_to or definition.get("TargetTable")
+        return bool(is_link or _schema_reference(definition) or self.resource_tags.are_on_tables)
 
     def _from_listing(self, definition: Json, tags: TableTags | None) -> Answer:
         try:
             return self._record(definition, tags)
         except Exception as error:
-            if isinstance(error, AwsError) and error.code == NOT_FOUND:
+            if isinstance(error, AwsError) and (error.code == NOT_FOUND or error.by_lake_formation):
                 return self._named(definition["Name"])  # Probably dropped since it was listed.
             return _unreadable(definition["Name"], error)
 
     def _named(self, name: str) -> Answer:
         try:
-            definition = get_table(self.aws, child(self.linked_to or self.home, name))
+            definition = self.lookup.get(name)
             return Gone(name) if definition is None else self._record(definition, None)
         except Exception as error:
             return _unreadable(name, error)
@@ -90,7 +108,7 @@ class TableReader:
             return self._link(table, tags, target, None)
         if self.settings.reads_crawlers:
             table = self.lineage.with_crawl(table, definition.get("Parameters") or {}, self.home)
-        return tags.applied_to(table)
+        return tags.applied_to(self.resource_tags.added_to(table, child(self.home, name)))
 
     def _plain(self, definition: Json, home: Reference) -> Table:
         reference = _schema_reference(definition)
@@ -103,7 +121,7 @@ class TableReader:
         try:
             if definition := definition or get_table(self.aws, target):
                 plain = self._plain(definition, parent(target))
-                shared = self.lake.of_link_target(target, plain).applied_to(plain) if self.lake else plain
+                shared = self.lake.of_table(target, plain).applied_to(plain) if self.lake else plain
         except AwsError as error:
             if not error.denied and error.code != NOT_FOUND:
                 raise
@@ -122,4 +140,4 @@ def _schema_reference(definition: Json) -> Json | None:
 
 
 def _unreadable(name: str, error: Exception) -> Unreadable:
-    return malformed(name, error) if isinstance(error, MALFORMED) else Unreadable(name, describe(error))
+    return malformed(name, error) if isinstance(error, MALFORMED) else Unreadable.because(name, error)

@@ -20,7 +20,7 @@ from bridge.sources.openlineage.events import Event
 from bridge.sources.openlineage.files import checked, events_in
 from bridge.sources.openlineage.parts import is_incomplete, joined, merged
 from bridge.sources.openlineage.runs import Runs
-from bridge.sources.shared.aws import Aws, AwsSettings, allow, partition_of
+from bridge.sources.shared.aws import Aws, AwsSettings, allow
 from bridge.sources.shared.cursors import positions_in
 from bridge.sources.shared.json_file import MAX_FILE_BYTES, TOO_LARGE
 
@@ -64,7 +64,7 @@ class OpenLineageSettings(AwsSettings):
     def iam_statements(self) -> Sequence[Mapping[str, Any]]:
         if not self.prefixes:
             return ()
-        arn = f"arn:{partition_of(self.region)}:s3:::"
+        arn = f"arn:{self.partition}:s3:::"
         places = [uri.removeprefix("s3://").partition("/") for uri in self.prefixes]
         return (
             allow(["s3:ListBucket"], sorted({arn + bucket for bucket, _, _ in places})),

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from bridge.model.scope import is_glob, is_included
 from bridge.model.settings import Namespace, Texts
 from bridge.sources.s3.selection import Selection
-from bridge.sources.shared.aws import AwsSettings, Json, allow, partition_of
+from bridge.sources.shared.aws import AwsSettings, Json, allow
 
 
 def _checked(entries: tuple[str, ...]) -> tuple[str, ...]:
@@ -62,7 +62,7 @@ class BaseS3Settings(AwsSettings):
         return statements
 
     def _arns(self, patterns: Sequence[str]) -> list[str]:
-        return [f"arn:{partition_of(self.region)}:s3:::{_iam_pattern(pattern)}" for pattern in patterns]
+        return [f"arn:{self.partition}:s3:::{_iam_pattern(pattern)}" for pattern in patterns]
 
 
 def _iam_pattern(glob: str) -> str:

@@ -62,9 +62,6 @@ def table_behind(namespace: str, name: str) -> Reference | None:
 def _location(scheme: str, address: str, name: str) -> Reference:
     if "://" in name and (whole := Reference.from_uri(name.partition("?")[0])):
         return whole
-    # In Azure the part before the @ is the container; elsewhere it is a login.
-    if scheme.startswith(("abfs", "wasb")):
-        address = address.replace("@", ".")
     uri = f"{scheme}:{address if address.startswith('//') else '///' + address}/{redact_patterns(name)}"
     return Reference.from_uri(uri) or Reference(scheme, "", (name,))
 

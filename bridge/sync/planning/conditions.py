@@ -67,7 +67,7 @@ class Conditions:
 
     def _candidates(self, source: str, database: str | None, annotates: bool) -> dict[int, _Placed]:
         def may_hold(rule: Rule) -> bool:
-            scopes = (scope for scope in map(_parsed, rule.scope) if matches(scope.source, source))
+            scopes = (scope for scope in map(_parsed, rule.scope) if scope.names_source(source))
             is_in_scope = not rule.scope or any(scope.admits(database or "") for scope in scopes)
             return is_in_scope and bool(rule.key or rule.comment or not annotates)
 
@@ -117,8 +117,10 @@ def _column_patterns(scopes: Iterable[str], place: Scope) -> dict[str, str | Non
     """For each of these scopes that holds the place or some of its columns: which columns, or None for all of it."""
 
     def holds(scope: Scope) -> bool:
-        parts = zip(scope[:3], place[:3], strict=True)
-        return all(pattern is None or (name is not None and matches(pattern, name)) for pattern, name in parts)
+        parts = zip(scope[1:3], place[1:3], strict=True)
+        return scope.names_source(place.source) and all(
+            pattern is None or (name is not None and matches(pattern, name)) for pattern, name in parts
+        )
 
     return {text: _parsed(text).column for text in scopes if holds(_parsed(text))}
 

@@ -62,7 +62,7 @@ def _doubt(losses: Sequence[Loss]) -> str:
     """Why these wait, however few they are."""
     if hidden := next((loss.hidden_key for loss in losses if loss.hidden_key), None):
         kind, key = kind_and_key(hidden)
-        return f"the {kind} key {key!r} is no longer visible, so access to it may have been lost"
+        return f"the {kind} key {key!r} is no longer visible, or not with that value, so access may have been lost"
     return "the source has withdrawn no tag or comment, but the config's rules no longer ask for this"
 
 

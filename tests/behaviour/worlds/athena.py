@@ -6,9 +6,9 @@ from tests.support.athena import api, hive_table, trino  # noqa: F401
 
 
 class World:
-    def __init__(self, aws, athena, namespace):
+    def __init__(self, aws, athena, role, namespace):
         self._aws, self._athena, self._namespace = aws, athena, namespace
-        self.settings = {"type": "athena", "namespace": namespace}
+        self.settings = {"type": "athena", "namespace": namespace, "sees_everything": role == "describe"}
 
     def create(self, table):
         self._aws.put_table("sales", hive_table(table, ["id bigint", "email string"], ["dt string"]))
@@ -30,5 +30,5 @@ class World:
 
 
 @pytest.fixture
-def world(aws, api, trino, namespace):  # noqa: F811
-    return World(aws, api, namespace)
+def world(aws, aws_role, api, trino, namespace):  # noqa: F811
+    return World(aws, api, aws_role, namespace)

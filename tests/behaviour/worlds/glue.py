@@ -6,9 +6,9 @@ from tests.sources.glue.samples import definition
 
 
 class World:
-    def __init__(self, aws, namespace):
-        self._aws, self._namespace = aws, namespace
-        self.settings = {"type": "glue", "namespace": namespace}
+    def __init__(self, aws, role, namespace):
+        self._aws, self._role, self._namespace = aws, role, namespace
+        self.settings = {"type": "glue", "namespace": namespace, "sees_everything": role == "describe"}
 
     def create(self, table, columns=("id", "email")):
         self._aws.put_table("sales", definition(table, columns, PartitionKeys=[{"Name": "dt", "Type": "string"}]))
@@ -21,7 +21,11 @@ class World:
         self._aws.client("glue").delete_table(DatabaseName="sales", Name=table)
 
     def deny(self):
-        self._aws.hide("sales")
+        if self._role == "iam":
+            self._aws.hide("sales")
+        else:  # Only IAM can keep a table from a role that sees everything.
+            self._aws.on("glue:GetTables", lambda _: {"TableList": []})
+            self._aws.deny("glue:GetTable")
 
     def entity(self, table):
         return "hive_table", f"sales.{table}@{self._namespace}"
@@ -31,5 +35,5 @@ class World:
 
 
 @pytest.fixture
-def world(aws, namespace):
-    return World(aws, namespace)
+def world(aws, aws_role, namespace):
+    return World(aws, aws_role, namespace)

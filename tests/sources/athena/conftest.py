@@ -14,3 +14,9 @@ def athena_source(api):  # noqa: F811
         return source
 
     return make
+
+
+@pytest.fixture
+def aws(aws):
+    with aws.checking_replies():
+        yield aws

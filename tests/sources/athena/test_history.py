@@ -8,6 +8,7 @@ from bridge.model import Cursor, Query, Reference, Unreadable
 from bridge.sources.athena import history
 from bridge.sources.athena.history import can_write
 from bridge.sources.base import History
+from bridge.sync import Options, run
 
 
 @pytest.fixture(autouse=True)
@@ -132,6 +133,43 @@ def test_named_queries_are_read_in_batches_and_give_no_cursor(api, athena_source
     assert sorted(type(item).__name__ for item in items) == ["Query"] * 30 + ["Unreadable"]
 
 
+@pytest.mark.parametrize("token_lasts", [True, False])
+def test_a_reading_that_is_cut_short_goes_on_from_its_last_window(api, athena_source, monkeypatch, token_lasts):
+    monkeypatch.setattr(history, "PAGES_A_WINDOW", 2)
+    names = [f"t{number:03}" for number in range(260)]
+    for number, name in enumerate(names):
+        api.add_history(insert(name), ago=1000 + 20 * number)
+    reading = athena_source().flows(History())
+    assert [next(reading).sql.split()[2] for _ in range(100)] == names[:100]
+    cursor = next(reading).position
+    api.add_history(insert("new"))
+
+    written, unreadable, cursor = read(athena_source(), cursor if token_lasts else cursor.replace('"100"', '"old"'))
+    assert {"new", *names[100:]} <= set(written)
+    assert (unreadable, "t050" in written) == ([], not token_lasts)
+    assert read(athena_source(), cursor)[0] == ["new"]
+
+
+def test_a_write_that_was_running_in_an_earlier_window_is_not_lost(api, athena_source, monkeypatch):
+    monkeypatch.setattr(history, "PAGES_A_WINDOW", 1)
+    for number in range(120):
+        api.add_history(insert("a"), ago=100 + 20 * number)
+    slow = api.add_history(insert("slow"), "RUNNING", ago=500)
+    cursor = next(item for item in athena_source().flows(History()) if isinstance(item, Cursor)).position
+    api.executions[slow]["Status"]["State"] = "SUCCEEDED"
+    assert "slow" in read(athena_source(), cursor)[0]
+
+
+def test_execute_stands_for_its_statement_unless_that_has_changed_since(api, athena_source):
+    now = datetime.now(UTC).timestamp()
+    api.prepared = {"load": (insert("loaded"), now - 100), "edited": (insert("other"), now), "look": ("SELECT 1", 1)}
+    for sql in ("EXECUTE load USING 1", 'execute "load"', "EXECUTE edited", "EXECUTE look", "EXECUTE dropped"):
+        api.add_history(sql, ago=50)
+    api.add_history(f"EXECUTE IMMEDIATE '{insert('direct')} WHERE a = ''b'' '", ago=60)
+    assert read(athena_source())[:2] == (["direct", "loaded", "loaded"], [])
+    assert [operation for operation, _ in api.calls].count("GetPreparedStatement") == 4
+
+
 def test_jobs_false_makes_no_call(api, athena_source):
     api.add_history(insert("a"))
     assert list(athena_source(jobs=False).flows(History())) == []
@@ -157,3 +195,18 @@ def test_no_write_is_missed_however_late_it_finishes(api, athena_source, steps):
             written, _, cursor = read(source, cursor)
             found.update(written)
     assert found == expected
+
+
+def test_a_run_that_is_stopped_has_stored_its_last_window(api, atlas_settings, namespace, monkeypatch):
+    monkeypatch.setattr(history, "PAGES_A_WINDOW", 1)
+    monkeypatch.setattr("bridge.lineage.history.CURSOR_SECONDS", 0)
+    for number in range(170):
+        api.add_history("SELECT 1", ago=1000 + number)
+    config = {"atlas": atlas_settings, "sources": {"a": {"type": "athena", "namespace": namespace, "tables": False}}}
+
+    def tokens():
+        return [request.get("NextToken") for operation, request in api.calls if operation == "ListQueryExecutions"]
+
+    assert run(config, options=Options(should_stop=lambda: len(tokens()) > 2)).unfinished
+    api.calls.clear()
+    assert (run(config).exit_status, tokens()[0]) == (0, "100")

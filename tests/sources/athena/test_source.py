@@ -55,7 +55,7 @@ def test_without_tables_it_only_supplies_lineage(athena_source):
     assert not source.owns(Reference("glue", "eu-west-1:", ("sales", "orders")))
     assert source.scopes_for(sample("glue-update-table")) == []
     assert [statement["Action"] for statement in source.settings.iam_statements()] == [
-        ["athena:ListQueryExecutions", "athena:BatchGetQueryExecution"]
+        ["athena:ListQueryExecutions", "athena:BatchGetQueryExecution", "athena:GetPreparedStatement"]
     ]
 
 

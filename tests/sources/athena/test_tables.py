@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from bridge.model import Column, Container, Gone, SourceError, Table, Unreadable
+from bridge.model import Column, Container, Gone, NotGranted, SourceError, Table, Unreadable
 from bridge.sources.athena import information_schema
+from bridge.sources.athena.normalise import with_glue
 from bridge.sources.base import Context, History
 from bridge.sources.glue import GlueSettings
+from tests.sources.glue.samples import glue as in_glue
 from tests.support.athena import SHARED, SHARED_ACCOUNT, broken_table, hive_table
 from tests.support.trino import FEDERATED
 
@@ -149,6 +151,23 @@ def test_only_what_the_catalog_calls_missing_is_gone(aws, api, athena_source):
         source.database("nowhere")
 
 
+def test_lake_formations_denial_is_gone_only_to_a_role_that_sees_everything(aws, athena_source):
+    aws.put_table("sales", hive_table("orders", ["id int"]))
+    aws.use_role("describe")
+    for database in ("sales", "dropped"):
+        assert [one.kind for one in athena_source().tables_named(database, ["old"])] == [NotGranted]
+        assert list(athena_source(sees_everything=True).tables_named(database, ["old"])) == [Gone("old")]
+    assert athena_source(sees_everything=True).database("dropped") == Gone("dropped")
+
+
+def test_icebergs_field_ids_come_from_glue_so_that_a_rename_is_followed():
+    table = hive_table("orders", ["id int"])
+    table["StorageDescriptor"]["Columns"][0]["Parameters"] = {"iceberg.field.id": "7"}
+    shown = Table("orders", (Column("id", "int"),))
+    known = with_glue(shown, table | {"Parameters": {"table_type": "ICEBERG"}, "CreateTime": 1}, in_glue("sales"))
+    assert (known.columns[0].stable_id, known.incarnation) == ("7", "1000")
+
+
 def test_a_federated_catalog(trino, athena_source, namespace):
     trino.run(f"CREATE SCHEMA {namespace}", FEDERATED)
     trino.run("CREATE TABLE carts (id bigint, seen timestamp(3))", FEDERATED, namespace)
@@ -214,7 +233,11 @@ def test_says_nothing_that_contradicts_glue_on_the_odd_cases(aws, athena_source)
 def test_the_policy_allows_exactly_the_calls_made(aws, api, trino, athena_source):
     aws.put_table("sales", hive_table("orders", ["id int"]))
     source = athena_source(catalog=SHARED, query_timeout="2m")
-    assert [probe.attempt() for probe in source.probes()] == ["databases: 1", None, None, "workgroups: primary"]
+    aws.put_table("sales", hive_table("orders", ["id int"]), account=SHARED_ACCOUNT)
+    assert [probe.attempt() for probe in source.probes()][:4] == ["databases: 1", None, None, "workgroups: primary"]
+    aws.use_role("administrator")
+    assert list(athena_source().tables_named("sales", ["dropped"])) == [Gone("dropped")]
+    api.add_history("EXECUTE load")
     federated = athena_source(catalog=FEDERATED, sees_everything=True)
     federated.database("dropped")
     list(federated.tables_named("default", ["dropped"]))

@@ -11,3 +11,9 @@ def one_attempt(monkeypatch):
 def own_clients(monkeypatch, namespace):
     """Clients are shared while the AWS variables stay the same, and a throttled one stays slow."""
     monkeypatch.setenv("AWS_SDK_UA_APP_ID", namespace)
+
+
+@pytest.fixture
+def aws(aws):
+    with aws.checking_replies():
+        yield aws

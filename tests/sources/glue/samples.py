@@ -4,11 +4,12 @@ import base64
 import json
 from pathlib import Path
 
-from bridge.model import Reference
+from bridge.model import Reference, SourceError
 from bridge.sources.base import Context
 from bridge.sources.glue import GlueSettings
 
 ACCOUNT = "111122223333"
+OTHER = "210987654321"
 REGION = "eu-west-1"
 PLACE = f"{REGION}:{ACCOUNT}"
 HERE = Path(__file__).parent
@@ -97,6 +98,23 @@ def registered(aws, name="clicks"):
     )
     reference = {"SchemaId": {"SchemaArn": made["SchemaArn"], "SchemaName": name}, "SchemaVersionNumber": 1}
     return definition(name, [], {"SchemaReference": reference})
+
+
+def link_database(aws, name, target, **where):
+    aws.client("glue").create_database(
+        DatabaseInput={"Name": name, "TargetDatabase": {"DatabaseName": target, **where}}
+    )
+
+
+def attempts(source):
+    """What each of the source's probes returns or raises."""
+    results = {}
+    for probe in source.probes():
+        try:
+            results[probe.name] = probe.attempt()
+        except SourceError as error:
+            results[probe.name] = error
+    return results
 
 
 def read(source, database="sales"):

@@ -13,11 +13,13 @@ from bridge.sandbox.processes import free_port
 from bridge.sources.base import History
 from tests.sources.glue.samples import (
     ACCOUNT,
+    OTHER,
     PLACE,
     SECRET,
     add_connection,
     add_crawler,
     add_job,
+    attempts,
     crawled,
     definition,
     event,
@@ -29,7 +31,6 @@ from tests.sources.glue.samples import (
     settings_of,
 )
 
-OTHER = "210987654321"
 ROLE = f"arn:aws:iam::{OTHER}:role/reader"
 
 
@@ -47,7 +48,7 @@ def test_short_and_empty_pages_lose_no_table(aws):
     aws.empty_page("glue:GetDatabases")
     source = open_source()
     assert (list(source.databases()), list(read(source))) == (["sales"], names)
-    assert {call.params["CatalogId"] for call in aws.called()} == {ACCOUNT}
+    assert {call.params["CatalogId"] for call in aws.called() if call.service != "sts"} == {ACCOUNT}
 
 
 def test_pages_are_read_only_one_ahead(aws):
@@ -287,24 +288,16 @@ def test_the_policy_allows_exactly_the_calls_that_are_made(aws, settings):
     source.hidden_columns("sales", "a", ["dropped"])
     list(source.flows(History()))
     list(source.flows(History(runs=("job",))))
-    assert {call.name for call in aws.called()} == actions_in_policy(**settings)
-
-
-def attempts(source):
-    results = {}
-    for probe in source.probes():
-        try:
-            results[probe.name] = probe.attempt()
-        except SourceError as error:
-            results[probe.name] = error
-    return results
+    aws.use_role("administrator")
+    source.tables_named("sales", ["dropped"])
+    assert {call.name for call in aws.called()} - {"sts:GetCallerIdentity"} == actions_in_policy(**settings)
 
 
 def test_each_permission_has_a_probe_that_fails_without_it(aws):
     fill(aws, 1)
     aws.lf_tag({"tier": "raw"}, "sales")
     assert [result for result in attempts(open_source()).values() if isinstance(result, SourceError)] == []
-    for action in actions_in_policy():
+    for action in actions_in_policy() - {"lakeformation:GetDataLakeSettings"}:  # A role can do without it.
         aws.heal()
         aws.deny(action)
         [probe] = (probe for probe in open_source().probes() if probe.name == action)

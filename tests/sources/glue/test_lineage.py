@@ -3,6 +3,7 @@ import pytest
 from bridge.model import Reference
 from bridge.sources.glue.crawlers import Crawler
 from bridge.sources.glue.jobs import job_flows
+from bridge.sources.glue.normalise import location
 from bridge.sources.shared.jdbc import Server, server_of
 from tests.sources.glue.samples import SECRET, glue
 
@@ -82,3 +83,19 @@ def test_nodes_that_bypass_the_catalog_name_their_own_system():
             Reference("kafka", "k1:9092", ("clicks",)),
         }
     }
+
+
+@pytest.mark.parametrize(("updates", "output"), [(True, "sales/totals"), (False, "s3://lake/totals")])
+def test_a_target_with_a_path_ends_at_the_table_that_it_keeps(updates, output):
+    policy = {"EnableUpdateCatalog": updates, "Database": "Sales", "Table": "Totals"}
+    nodes = {
+        "a": {"S3CatalogSource": {"Database": "sales", "Table": "orders"}},
+        "b": {"S3GlueParquetTarget": {"Inputs": ["a"], "Path": "s3://lake/totals/", "SchemaChangePolicy": policy}},
+    }
+    [flow] = job_flows({"Name": "job", "CodeGenConfigurationNodes": nodes}, glue(), {}.get)
+    assert str(*flow.outputs).endswith(output)
+
+
+def test_an_azure_location_keeps_its_container():
+    uri = "abfss://raw@shop.dfs.core.windows.net/orders"
+    assert (location(f"{uri}/"), location("abfss://me:hunter2@shop/orders")) == (uri, "abfss://shop/orders")

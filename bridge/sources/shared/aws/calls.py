@@ -18,6 +18,7 @@ class Aws:
 
     def __init__(self, settings: AwsSettings) -> None:
         self._stated_account = settings.stated_account
+        self._role_arn = settings.role_arn
         environment = frozenset(item for item in os.environ.items() if item[0].startswith("AWS_"))
         login = Login(settings.region, settings.profile, settings.role_arn, settings.external_id, settings.concurrency)
         self._clients = shared_clients(login, environment)
@@ -27,10 +28,24 @@ class Aws:
         with translated("sts", "GetCallerIdentity"):
             return self._clients.region
 
-    @cached_property
+    @property
     def account(self) -> str:
+        """The account that the source reads."""
+        return self._stated_account or self.caller_account
+
+    @property
+    def caller(self) -> str:
+        """The ARN of whoever makes the calls."""
         with translated("sts", "GetCallerIdentity"):
-            return self._stated_account or self._clients.account
+            return self._clients.caller
+
+    @property
+    def caller_account(self) -> str:
+        return (self._role_arn or self.caller).split(":")[4]
+
+    @property
+    def reads_other_account(self) -> bool:
+        return self.account != self.caller_account
 
     def client(self, service: str, region: str | None = None) -> Any:
         """A bare client. Prefer `call`, which limits concurrency and translates errors."""

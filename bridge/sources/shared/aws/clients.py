@@ -2,15 +2,20 @@
 
 import json
 import os
-from functools import cached_property, lru_cache
+import random
+from functools import cached_property, lru_cache, partial
 from threading import BoundedSemaphore, RLock
 from typing import Any, NamedTuple
 
-from bridge.sources.shared.aws.errors import BARE_FAILURE, AwsError
+from bridge.sources.shared.aws.errors import BARE_FAILURE, AwsError, code_of
 
 MAX_ATTEMPTS = 8
 CONNECT_SECONDS = 5
 READ_SECONDS = 30
+LONGEST_WAIT_SECONDS = 20
+# These pass, but botocore does not try again after them, or does not see them inside a federated catalog's error.
+_PASSING = {"OperationTimeoutException", "FederationSourceRetryableException"}
+_PASSING |= {"ThrottlingException", "InternalServiceException"}
 # Replies that hold whole tables. They are returned as sent, so their times are epoch seconds and not datetimes.
 _PLAIN_JSON_CALLS = ("glue.GetTables", "glue.GetTable", "lakeformation.SearchTablesByLFTags")
 
@@ -42,8 +47,8 @@ class Clients:
         return str(region)
 
     @cached_property
-    def account(self) -> str:
-        return str(self.get("sts", self.region)[0].get_caller_identity()["Account"])
+    def caller(self) -> str:
+        return str(self.get("sts", self.region)[0].get_caller_identity()["Arn"])
 
     def get(self, service: str, region: str) -> tuple[Any, BoundedSemaphore]:
         with self._lock:
@@ -65,6 +70,7 @@ class Clients:
             user_agent_extra="atlas-bridge",
         )
         client = session.create_client(service, region_name=region, config=config)
+        client.meta.events.register_last(f"needs-retry.{service}", partial(_wait_after_passing_error, int(attempts)))
         for call in _PLAIN_JSON_CALLS:
             client.meta.events.register(f"before-parse.{call}", _take_plain_json)
         if client.meta.endpoint_url.startswith("http://"):
@@ -109,6 +115,12 @@ class _RoleProvider(NamedTuple):
 def shared_clients(login: Login, environment: frozenset[tuple[str, str]]) -> Clients:
     """Kept for the life of the process, so that a warm Lambda makes none. The environment is only part of the key."""
     return Clients(login)
+
+
+def _wait_after_passing_error(most: int, response: Any, attempts: int, **_: Any) -> float | None:
+    if response and attempts < most and code_of(response[1]) in _PASSING:
+        return random.uniform(0, min(2 ** (attempts - 1), LONGEST_WAIT_SECONDS))
+    return None
 
 
 def _fail_at_once(response_dict: dict[str, Any], **_: Any) -> None:

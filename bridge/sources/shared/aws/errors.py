@@ -11,6 +11,8 @@ BARE_FAILURE = "500"  # The code of a failure that came without AWS's error docu
 _LONGEST_QUOTE = 300
 
 _DENIED = {"AccessDenied", "AccessDeniedException", "AuthorizationError", "UnauthorizedOperation", "403"}
+_DENIED |= {"ForbiddenException"}  # S3 Tables.
+_BY_LAKE_FORMATION = "Insufficient Lake Formation permission"
 _THROTTLED = {"Throttling", "ThrottlingException", "ThrottledException", "TooManyRequestsException", "SlowDown"}
 _BAD_CREDENTIALS = re.compile("Signature|ExpiredToken|InvalidToken|ClientTokenId|UnrecognizedClient|AccessKeyId")
 IAM_ACTIONS = {
@@ -25,13 +27,24 @@ IAM_ACTIONS = {
 class AwsError(SourceError):
     """A failed call. `code` is the service's error code, or empty if the service did not answer."""
 
-    def __init__(self, message: str, code: str = "") -> None:
+    def __init__(self, message: str, code: str = "", said: str = "") -> None:
         super().__init__(message)
         self.code = code
+        self.said = said  # The service's own words for a denial.
 
     @property
     def denied(self) -> bool:
         return self.code in _DENIED
+
+    @property
+    def by_lake_formation(self) -> bool:
+        """Whether IAM allowed the call, and Lake Formation then denied it."""
+        return self.said.startswith(_BY_LAKE_FORMATION)
+
+
+def code_of(reply: Any) -> str:
+    """The error code in a parsed reply. Glue wraps that of a federated catalog."""
+    return str(reply.get("FederationSourceErrorCode") or reply.get("Error", {}).get("Code") or "")
 
 
 @contextmanager
@@ -56,7 +69,7 @@ def translated(service: str, operation: str) -> Iterator[None]:
 
 def _refusal(call: str, error: Any) -> AwsError:
     details = error.response.get("Error", {})
-    code, said = details.get("Code") or "", (details.get("Message") or "")[:_LONGEST_QUOTE].rstrip(".")
+    code, said = code_of(error.response), (details.get("Message") or "")[:_LONGEST_QUOTE].rstrip(".")
     if _BAD_CREDENTIALS.search(code):
         # The service's own words are left out: after a bad signature they quote the session token.
         return AwsError(f"{call} failed: AWS does not accept the credentials ({code}). Renew them.", code)
@@ -73,4 +86,4 @@ def _refusal(call: str, error: Any) -> AwsError:
         fix = "Grant DESCRIBE in Lake Formation, or make the role a read-only administrator there"
     else:
         fix = f"Allow {IAM_ACTIONS.get(call, call)} in the IAM policy"
-    return AwsError(f"{call} was denied: {said}. {fix}.", code)
+    return AwsError(f"{call} was denied: {said}. {fix}.", code, said)

@@ -1,7 +1,9 @@
 """The settings that every AWS source has, and the parts of an IAM policy."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -42,7 +44,7 @@ class AwsSettings(SourceSettings):
     external_id: str | None = None
     """The external id that the role's trust policy asks for."""
     account: AccountId | None = None
-    """The account to read. By default, that of the role or the credentials; setting it saves a call."""
+    """The account to read. By default, that of the role or the credentials."""
     concurrency: int = Field(default=8, ge=1, le=64)
     """The most calls to one AWS service at a time. Your own jobs share the same request limits."""
 
@@ -51,14 +53,29 @@ class AwsSettings(SourceSettings):
         """The account, if the config alone tells it."""
         return self.account or (self.role_arn.split(":")[4] if self.role_arn else None)
 
+    @property
+    def partition(self) -> str:
+        return self.role_arn.split(":")[1] if self.role_arn else partition_of(self.region, self.profile)
+
     def arn(self, service: str, resource: str) -> str:
         """An ARN for a policy, with * for whatever the config does not tell."""
-        return f"arn:{partition_of(self.region)}:{service}:{self.region or '*'}:{self.stated_account or '*'}:{resource}"
+        return f"arn:{self.partition}:{service}:{self.region or '*'}:{self.stated_account or '*'}:{resource}"
 
 
-def partition_of(region: str | None) -> str:
+def partition_of(region: str | None, profile: str | None = None) -> str:
+    """Without a Region, that of the environment or the profile counts."""
+    region = region or os.environ.get("AWS_REGION") or _configured_region(profile)
     prefixes = {"cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc"}
     return next((name for prefix, name in prefixes.items() if (region or "").startswith(prefix)), "aws")
+
+
+def _configured_region(profile: str | None) -> str | None:
+    from botocore.exceptions import BotoCoreError
+    from botocore.session import Session
+
+    with suppress(BotoCoreError):  # A policy may be printed on a machine that lacks the profile.
+        return str(Session(profile=profile).get_config_variable("region") or "")
+    return None
 
 
 def allow(actions: Iterable[str], resources: Iterable[str]) -> dict[str, Any]:

@@ -16,6 +16,17 @@ variable "data_buckets" {
   default     = []
 }
 
+variable "link_target_arns" {
+  description = "The Glue catalogs, in other accounts or Regions, that resource links point into."
+  type        = list(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for arn in var.link_target_arns : can(regex("^arn:[^:]+:glue:[^:]+:[^:]+:catalog$", arn))])
+    error_message = "Write each of link_target_arns as arn:aws:glue:REGION:ACCOUNT:catalog."
+  }
+}
+
 locals {
   # An account id is put in quotes, or it would lose its leading zeros.
   config = yamldecode(replace(trimprefix(file(var.file), "\ufeff"), "/(\\baccount: +)(\\d{12})\\b/", "$1\"$2\""))
@@ -41,7 +52,11 @@ locals {
       for name in ["lineage", "lake_formation", "crawlers", "jobs", "tables"] :
       name => !contains(local.off, try(lower(source[name]), ""))
     }
-    catalog   = try(lower(source.catalog), "awsdatacatalog") == "awsdatacatalog" ? "" : source.catalog
+    catalog   = try(lower(source.catalog), "awsdatacatalog") == "awsdatacatalog" ? "" : try(tostring(source.catalog), "")
+    catalogs  = coalescelist([for name in flatten([try(source.catalog, [])]) : lower(name)], ["awsdatacatalog"])
+    exported  = !contains(concat(local.off, [""]), try(lower(source.catalog_lineage), ""))
+    stated    = can(source.account)
+    s3tables  = "arn:${var.home.partition}:s3tables:${local.logins[key].region}:${local.logins[key].account}"
     glue      = "arn:${var.home.partition}:glue:${local.logins[key].region}:${local.logins[key].account}"
     any_glue  = "arn:${var.home.partition}:glue:${local.logins[key].region}:*"
     athena    = "arn:${var.home.partition}:athena:${local.logins[key].region}:${local.logins[key].account}"
@@ -66,6 +81,21 @@ locals {
     for type in ["glue", "athena", "s3", "openlineage", "kafka"] :
     type => [for source in local.sources : source if source.type == type]
   }
+
+  # What a Glue source's `catalog` reaches. For table buckets, a glob counts from its first wildcard on.
+  glue_sources = [for s in local.of_type.glue : merge(s, {
+    estate  = length(s.catalogs) > 1 || can(regex(local.glob, join("", s.catalogs)))
+    further = join(",", s.catalogs) != "awsdatacatalog"
+    default = anytrue([
+      for name in s.catalogs :
+      can(regex("^${replace(replace(replace(name, "[!", "[^"), "?", "."), "*", ".*")}$", "awsdatacatalog"))
+    ])
+    buckets = distinct(compact([
+      for stem in [for name in s.catalogs : replace(name, "/[*?\\[].*/", "*")] :
+      startswith(stem, "s3tablescatalog/") ? trimprefix(stem, "s3tablescatalog/") :
+      endswith(stem, "*") && startswith("s3tablescatalog/", trimsuffix(stem, "*")) ? "*" : ""
+    ]))
+  })]
 }
 
 output "accepts_openlineage" {

@@ -1,14 +1,19 @@
 # EventBridge patterns for the events that the configured sources act on.
 
 locals {
-  default_glue = [for s in local.of_type.glue : s if s.catalog == ""]
+  default_glue = [for s in local.glue_sources : s if s.default]
   has_glue     = length(local.of_type.glue) > 0
   has_s3       = length(local.of_type.s3) > 0
+  has_tables   = anytrue([for s in local.glue_sources : length(s.buckets) > 0])
 
   successful_calls = {
     glue          = ["TagResource", "UntagResource", "UpdateDatabase", "CreateJob", "UpdateJob"]
     lakeformation = ["AddLFTagsToResource", "RemoveLFTagsFromResource", "DeleteLFTag"]
     s3            = ["CreateBucket", "DeleteBucket", "PutBucketTagging", "DeleteBucketTagging", "TagResource", "UntagResource"]
+    s3tables = [
+      "CreateNamespace", "DeleteNamespace", "CreateTable", "DeleteTable", "RenameTable", "UpdateTableMetadataLocation",
+      "TagResource", "UntagResource",
+    ]
   }
 
   calls = { for service, names in local.successful_calls : service => {
@@ -42,24 +47,49 @@ locals {
       pattern = {
         source      = ["aws.tag"]
         detail-type = ["Tag Change on Resource"]
-        detail      = { service = compact([local.has_glue ? "glue" : "", local.has_s3 ? "s3" : ""]) }
+        detail      = { service = compact([local.has_glue ? "glue" : "", local.has_s3 ? "s3" : "", local.has_tables ? "s3tables" : ""]) }
       }
     }
     glue-calls   = { when = local.has_glue, pattern = local.calls.glue }
     lf-tag-calls = { when = anytrue([for s in local.of_type.glue : s.on.lake_formation]), pattern = local.calls.lakeformation }
     bucket-calls = { when = local.has_s3, pattern = local.calls.s3 }
+    table-calls  = { when = local.has_tables, pattern = local.calls.s3tables }
+    # Only the default catalog is known to send events of its own. The id of any other has a colon.
+    catalog-calls = {
+      when = anytrue([for s in local.glue_sources : s.further])
+      pattern = merge(local.calls.glue, { detail = {
+        eventName         = ["CreateDatabase", "DeleteDatabase", "CreateTable", "UpdateTable", "DeleteTable", "BatchDeleteTable"]
+        errorCode         = [{ exists = false }]
+        requestParameters = { catalogId = [{ wildcard = "*:*" }] }
+      } })
+    }
   }
 
-  object_buckets = sort(setunion(var.data_buckets, flatten([for s in local.of_type.s3 : s.selections[*].bucket])))
+  selections    = flatten(local.of_type.s3[*].selections)
+  whole_buckets = sort(setunion(var.data_buckets, [for chosen in local.selections : chosen.bucket if chosen.prefix == ""]))
 
-  # A pattern holds 2,048 characters, and a bucket's name up to 63.
-  object_patterns = { for index, buckets in chunklist(local.object_buckets, 20) : "objects-${index + 1}" => jsonencode({
+  # A pattern holds 2,048 characters. A bucket's name has up to 63, and a prefix is cut to 100.
+  prefixes = {
+    for chosen in local.selections : chosen.bucket => substr(chosen.prefix, 0, 100)...
+    if !contains(local.whole_buckets, chosen.bucket)
+  }
+  object_filters = concat(
+    [for buckets in chunklist(local.whole_buckets, 20) : { buckets = buckets, prefixes = [] }],
+    flatten([
+      for bucket, all in local.prefixes : [for some in chunklist(distinct(all), 12) : { buckets = [bucket], prefixes = some }]
+    ]),
+  )
+
+  object_patterns = { for index, filter in local.object_filters : "objects-${index + 1}" => jsonencode({
     source      = ["aws.s3"]
     detail-type = ["Object Created", "Object Deleted", "Object Tags Added", "Object Tags Deleted"]
-    detail = { bucket = { name = concat(
-      [for name in buckets : name if !can(regex(local.glob, name))],
-      [for name in buckets : { wildcard = replace(name, "/([*?]|\\[[^\\]]+\\])+/", "*") } if can(regex(local.glob, name))],
-    ) } }
+    detail = merge(
+      { bucket = { name = concat(
+        [for name in filter.buckets : name if !can(regex(local.glob, name))],
+        [for name in filter.buckets : { wildcard = replace(name, "/([*?]|\\[[^\\]]+\\])+/", "*") } if can(regex(local.glob, name))],
+      ) } },
+      { for key in ["object"] : key => { key = [for text in filter.prefixes : { prefix = text }] } if length(filter.prefixes) > 0 },
+    )
   }) }
 }
 

@@ -5,25 +5,43 @@ locals {
   s3         = "arn:${var.home.partition}:s3:::"
   glob       = "[*?\\[]"
 
-  grant_reads = ["lakeformation:GetDataLakePrincipal", "lakeformation:ListPermissions"]
+  grant_reads = formatlist("lakeformation:%s", ["GetDataLakePrincipal", "ListPermissions", "GetDataLakeSettings"])
 
-  glue_grants = [for s in local.of_type.glue : { role = s.role, grants = [
+  s3_tables_reads = formatlist(
+    "s3tables:%s", ["GetTableBucket", "GetNamespace", "ListNamespaces", "GetTable", "ListTables", "GetTableMetadataLocation"],
+  )
+  link_targets = flatten([
+    for arn in var.link_target_arns : formatlist("${trimsuffix(arn, "catalog")}%s", ["catalog", "database/*", "table/*"])
+  ])
+
+  glue_grants = [for s in local.glue_sources : { role = s.role, grants = [
     {
       actions   = local.glue_reads
-      resources = formatlist("${s.glue}:%s", compact(["catalog", s.catalog == "" ? "" : "catalog/*", "database/*", "table/*"]))
+      resources = formatlist("${s.glue}:%s", compact(["catalog", s.further ? "catalog/*" : "", "database/*", "table/*"]))
+    },
+    { actions = local.glue_reads, resources = local.link_targets },
+    { when = s.stated, actions = ["glue:GetDatabases"], resources = ["${s.any_glue}:catalog"] },
+    {
+      when      = s.further
+      actions   = compact(["glue:GetCatalog", s.estate ? "glue:GetCatalogs" : ""])
+      resources = ["${s.glue}:catalog", "${s.glue}:catalog/*"]
+    },
+    {
+      actions   = concat(local.s3_tables_reads, ["s3tables:ListTagsForResource"])
+      resources = flatten([for name in s.buckets : formatlist("${s.s3tables}:bucket/${name}%s", ["", "/table/*"])])
     },
     { actions = ["glue:GetSchemaVersion"], resources = ["*"] },
-    { when = s.catalog == "", actions = ["glue:GetTags"], resources = ["${s.glue}:catalog", "${s.glue}:database/*"] },
+    { when = s.default, actions = ["glue:GetTags"], resources = ["${s.glue}:catalog", "${s.glue}:database/*"] },
     {
       when      = s.on.lake_formation
       actions   = concat(formatlist("lakeformation:%s", ["GetResourceLFTags", "ListLFTags", "SearchTablesByLFTags"]), local.grant_reads)
       resources = ["*"]
     },
-    { when = s.catalog == "" && s.on.lineage && s.on.crawlers, actions = ["glue:GetCrawlers"], resources = ["*"] },
-    { when = s.catalog == "" && s.on.lineage && s.on.jobs, actions = ["glue:GetJobs"], resources = ["*"] },
-    { when = s.catalog == "" && s.on.lineage && s.on.jobs, actions = ["glue:GetJob"], resources = ["${s.glue}:job/*"] },
+    { when = s.default && s.on.lineage && s.on.crawlers, actions = ["glue:GetCrawlers"], resources = ["*"] },
+    { when = s.default && s.on.lineage && s.on.jobs, actions = ["glue:GetJobs"], resources = ["*"] },
+    { when = s.default && s.on.lineage && s.on.jobs, actions = ["glue:GetJob"], resources = ["${s.glue}:job/*"] },
     {
-      when      = s.catalog == "" && s.on.lineage && (s.on.crawlers || s.on.jobs)
+      when      = s.default && s.on.lineage && (s.on.crawlers || s.on.jobs)
       actions   = ["glue:GetConnections"]
       resources = ["${s.glue}:catalog", "${s.glue}:connection/*"]
     },
@@ -33,11 +51,13 @@ locals {
   athena_sources = [for s in local.of_type.athena : merge(s, {
     nested     = strcontains(s.catalog, "/")
     registered = s.catalog != "" && !strcontains(s.catalog, "/")
+    exported   = s.exported && s.on.lineage
+    queries    = s.on.tables || (s.exported && s.on.lineage)
   })]
 
   athena_grants = [for s in local.athena_sources : { role = s.role, grants = [
     {
-      when      = s.on.tables
+      when      = s.queries
       actions   = formatlist("athena:%s", ["StartQueryExecution", "GetQueryExecution", "GetQueryResults", "StopQueryExecution"])
       resources = ["${s.athena}:workgroup/${s.workgroup}"]
     },
@@ -51,20 +71,41 @@ locals {
       actions   = concat(local.glue_reads, s.nested ? ["glue:GetCatalog"] : [])
       resources = formatlist("%s:%s", s.registered ? s.any_glue : s.glue, compact(["catalog", "database/*", "table/*", s.nested ? "catalog/*" : ""]))
     },
+    { when = s.on.tables, actions = local.glue_reads, resources = local.link_targets },
     { when = s.on.tables, actions = local.grant_reads, resources = ["*"] },
     {
-      when      = s.on.tables && s.results != ""
+      when      = s.on.tables && startswith(lower(s.catalog), "s3tablescatalog/")
+      actions   = local.s3_tables_reads
+      resources = formatlist("${s.s3tables}:bucket/${trimprefix(lower(s.catalog), "s3tablescatalog/")}%s", ["", "/table/*"])
+    },
+    {
+      when    = s.exported
+      actions = concat(local.glue_reads, ["glue:GetCatalog"])
+      resources = formatlist("${s.glue}:%s", [
+        "catalog", "catalog/s3tablescatalog", "catalog/s3tablescatalog/aws-catalog",
+        "database/s3tablescatalog/aws-catalog/lineage", "table/s3tablescatalog/aws-catalog/lineage/events",
+      ])
+    },
+    {
+      when      = s.exported
+      actions   = concat(local.s3_tables_reads, ["s3tables:GetTableData"])
+      resources = formatlist("${s.s3tables}:bucket/aws-catalog%s", ["", "/table/*"])
+    },
+    { when = s.exported, actions = ["s3tables:GetTable"], resources = ["${s.s3tables}:bucket/*/table/*"] },
+    { when = s.exported, actions = ["lakeformation:GetDataAccess"], resources = ["*"] },
+    {
+      when      = s.queries && s.results != ""
       actions   = ["s3:GetBucketLocation", "s3:ListBucket"]
       resources = ["${local.s3}${split("/", s.results)[0]}"]
     },
     {
-      when      = s.on.tables && s.results != ""
+      when      = s.queries && s.results != ""
       actions   = ["s3:GetObject", "s3:PutObject", "s3:AbortMultipartUpload"]
       resources = ["${local.s3}${s.results}/*"]
     },
     {
       when      = s.on.lineage && s.on.jobs
-      actions   = ["athena:ListQueryExecutions", "athena:BatchGetQueryExecution"]
+      actions   = ["athena:ListQueryExecutions", "athena:BatchGetQueryExecution", "athena:GetPreparedStatement"]
       resources = [for name in s.history : "${s.athena}:workgroup/${name}"]
     },
     {

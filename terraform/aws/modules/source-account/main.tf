@@ -10,10 +10,11 @@ locals {
 }
 
 module "config" {
-  source       = "../config"
-  file         = var.config_file
-  home         = local.home
-  data_buckets = var.data_buckets
+  source           = "../config"
+  file             = var.config_file
+  home             = local.home
+  data_buckets     = var.data_buckets
+  link_target_arns = var.link_target_arns
 }
 
 module "forwarder" {
@@ -82,12 +83,15 @@ resource "aws_iam_role_policy" "reader" {
   name = "atlas-bridge"
   role = aws_iam_role.reader[0].name
   policy = jsonencode({
-    Version   = "2012-10-17"
-    Statement = [for statement in module.config.statements[var.reader_role_arn] : jsondecode(statement)]
+    Version = "2012-10-17"
+    Statement = concat(
+      [for statement in module.config.statements[var.reader_role_arn] : jsondecode(statement)],
+      [for keys in [var.kms_key_arns] : { Effect = "Allow", Action = ["kms:Decrypt"], Resource = keys } if length(keys) > 0],
+    )
   })
 }
 
 output "reader_role_name" {
-  description = "For attaching further policies, such as one for a KMS key."
+  description = "For attaching further policies."
   value       = one(aws_iam_role.reader[*].name)
 }

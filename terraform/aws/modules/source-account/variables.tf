@@ -38,6 +38,18 @@ variable "data_buckets" {
   default     = []
 }
 
+variable "link_target_arns" {
+  description = "The Glue catalogs that resource links point into, each as arn:aws:glue:REGION:ACCOUNT:catalog."
+  type        = list(string)
+  default     = []
+}
+
+variable "kms_key_arns" {
+  description = "Your own KMS keys that encrypt what the reader role reads, such as the Glue catalog. Only decrypting is allowed."
+  type        = list(string)
+  default     = []
+}
+
 variable "permissions_boundary" {
   description = "The ARN of a permissions boundary for the roles."
   type        = string
