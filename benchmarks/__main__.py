@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.servers import atlas_for_run
 
-ON_ONE_ATLAS = ("load", "rerun", "events", "footprint", "lineage", "graph", "databases", "trino")
+ON_ONE_ATLAS = ("load", "rerun", "events", "footprint", "lineage", "graph", "audit", "databases", "trino")
 ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
 
 

@@ -4,7 +4,21 @@ from typing import Annotated
 
 import typer
 
-from bridge.cli import check, demo, doctor, export, forget, history, init, lineage, listening, sandbox, syncing
+from bridge.cli import (
+    audit,
+    check,
+    demo,
+    doctor,
+    export,
+    forget,
+    history,
+    impact,
+    init,
+    lineage,
+    listening,
+    sandbox,
+    syncing,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -42,8 +56,10 @@ app.command()(syncing.sync)
 app.command()(syncing.plan)
 app.command()(syncing.backfill)
 app.command()(lineage.lineage)
+app.command()(impact.impact)
 app.command()(history.history)
 app.command()(check.check)
+app.command()(audit.audit)
 app.command()(listening.events)
 app.command(short_help="Apply events from SQS, Pub/Sub and HTTP as they come.")(listening.listen)
 app.command()(forget.forget)

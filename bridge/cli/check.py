@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bridge.cli.options import ConfigOption, JsonOption, ScopesArgument
+from bridge.cli.options import ClearedOption, ConfigOption, JsonOption, ScopesArgument, SensitiveOption
 
 INTERMEDIATE = (
     "int_*",
@@ -17,7 +17,6 @@ INTERMEDIATE = (
     "*_intermediate",
     "*_staging",
 )
-SENSITIVE = ("pii", "pii_*", "*_pii", "phi", "pci", "*sensitive", "*confidential", "*restricted")
 
 
 class Check(StrEnum):
@@ -38,10 +37,8 @@ def check(
         list[str] | None,
         typer.Option(metavar="GLOB", help=f"Intermediate tables or databases. Default: {' '.join(INTERMEDIATE)}"),
     ] = None,
-    sensitive: Annotated[
-        list[str] | None,
-        typer.Option(metavar="GLOB", help=f"Sensitive classifications, with subtypes. Default: {' '.join(SENSITIVE)}"),
-    ] = None,
+    sensitive: SensitiveOption = None,
+    cleared: ClearedOption = None,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -50,8 +47,8 @@ def check(
     \b
     Checks:
       loops         tables that feed themselves through others
-      dead-links    views and jobs over something deleted, missing or never synced
-      sensitive     sensitive columns that flow into untagged ones
+      dead-links    views and jobs over a table or column that is deleted, missing or never synced
+      sensitive     sensitive data that flows into untagged columns, or where no column lineage follows it
       unused        intermediate tables and marts that nothing reads
       owners        tables with no owner
       descriptions  tables and columns with no description
@@ -66,7 +63,8 @@ def check(
     """
     from bridge.cli.assets import connected, find_assets
     from bridge.cli.check_ranger import survey_of
-    from bridge.cli.check_report import classifications_like, show_findings
+    from bridge.cli.check_report import show_findings
+    from bridge.cli.classifications import labels_of
     from bridge.config import load_config
     from bridge.graph.checks import Checker
     from bridge.model import ConfigError
@@ -79,12 +77,12 @@ def check(
     if Check.RANGER in checks and not loaded.ranger:
         raise ConfigError(f"{loaded.origin} has no ranger section. Give it url, username and password: docs/check.md")
     with connected(loaded) as (atlas, reader):
-        labels = classifications_like(atlas.types, sensitive or SENSITIVE, insist=bool(sensitive))
+        labels = labels_of(loaded, atlas.types, sensitive, cleared)
         assets = find_assets(loaded, reader, scopes)
         survey = survey_of(loaded, reader, assets, scopes) if Check.RANGER in checks else None
         findings = Checker(reader, assets, intermediate or INTERMEDIATE, labels, survey).run(checks)
     idle = "the check `sensitive` had nothing to look for: name your sensitive classifications with --sensitive"
-    warnings = [idle] if Check.SENSITIVE in checks and not labels else []
+    warnings = [idle] if Check.SENSITIVE in checks and not labels.sensitive else []
     warnings += survey.warnings if survey else ()
     show_findings(atlas, assets, checks, findings, warnings, as_json=json)
     raise typer.Exit(1 if findings else 0)

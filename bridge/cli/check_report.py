@@ -6,25 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bridge.atlas.connection import Atlas
-from bridge.atlas.types import TypeRegistry
+from bridge.cli.output import warn
 from bridge.cli.rendering import Line, Printer
-from bridge.common.errors import suggestion
 from bridge.common.text import counted
-from bridge.graph.checks import Finding
+from bridge.graph.findings import Finding
 from bridge.graph.model import Asset
-from bridge.model import ConfigError
-from bridge.model.scope import matches
 
 MOST_LISTED = 50  # For each check.
-
-
-def classifications_like(types: TypeRegistry, patterns: Sequence[str], *, insist: bool) -> set[str]:
-    """With their subtypes. `insist` refuses a pattern that matches none, since that check could never fail."""
-    names = types.names("CLASSIFICATION")
-    for pattern in patterns if insist else ():
-        if not any(matches(pattern, name) for name in names):
-            raise ConfigError(f"--sensitive: Atlas has no classification {pattern!r}.{suggestion(pattern, names)}")
-    return {name for name in names if any(matches(p, kind) for p in patterns for kind in types.ancestry(name))}
 
 
 def show_findings(
@@ -46,7 +34,7 @@ def show_findings(
         lines = [line for name, found in by_check.items() for line in _lines(name, found)]
         summary = f"Checked {counted(tables, 'table')}: {counted(len(findings), 'finding')}."
         Printer(sys.stdout).print([*lines, ("bold", summary)])
-    Printer(sys.stderr).print(("yellow", f"warning: {warning}") for warning in warnings)
+    warn(warnings)
 
 
 def _lines(check: str, findings: Sequence[Finding]) -> Iterator[Line]:

@@ -1,10 +1,17 @@
 """The command `history`."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from bridge.cli.options import ConfigOption, JsonOption
+from bridge.cli.options import ClassificationOption, ConfigOption, JsonFormatOption, OutputOption
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+    CSV = "csv"
 
 
 def history(
@@ -18,19 +25,24 @@ def history(
         str | None, typer.Option(metavar="WHEN", help="Up to this moment. A date means the start of that day.")
     ] = None,
     net: Annotated[bool, typer.Option("--net", help="Show only the difference between the two moments.")] = False,
+    classification: ClassificationOption = None,
+    format: Annotated[Format | None, typer.Option(help="Default: by the ending of --output, else text.")] = None,
+    output: OutputOption = None,
     config: ConfigOption = None,
-    json: JsonOption = False,
+    json: JsonFormatOption = False,
 ) -> None:
-    """Show who changed a table and its columns, and when, from Atlas's audit log.
+    """Show who changed a table and its columns, and when, from Atlas's audit log. Deleted tables count too.
 
     \b
     Examples:
       atlas-bridge history lake/sales/orders
       atlas-bridge history lake/sales/orders/email --since 30d
       atlas-bridge history sales.orders@primary --since 2026-11-01 --until 2026-12-01 --net
+      atlas-bridge history lake --classification PII --since 90d --output pii.csv
     """
     from bridge.cli.history_report import Period, show_history
     from bridge.cli.moments import parse_moment
+    from bridge.cli.output import Output
     from bridge.config import load_config
     from bridge.model import ConfigError
 
@@ -38,4 +50,5 @@ def history(
     end = None if until is None else parse_moment(until, "--until")
     if start and end and start >= end:
         raise ConfigError("--since must be earlier than --until.")
-    raise typer.Exit(show_history(load_config(config), scope, Period(start, end, net), as_json=json))
+    answer = Output(output, format, Format.TEXT, json=json)
+    raise typer.Exit(show_history(load_config(config), scope, Period(start, end, net), classification, answer))

@@ -2,21 +2,29 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
 from bridge.cli.assets import connected, find_assets
+from bridge.cli.classifications import classifications_like
+from bridge.cli.output import Output, warn
 from bridge.cli.rendering import Line, Printer, change_lines
 from bridge.common.errors import suggestion
+from bridge.common.spreadsheet import csv_text
+from bridge.common.text import counted
 from bridge.config import Config
 from bridge.context.report import EXIT_DONE, EXIT_FAILED, Change, Detail, plain
 from bridge.graph.history import History, NoAuditLog, Revision, Subject, deleted_tables, read_histories
-from bridge.graph.names import NotFound
+from bridge.graph.names import NotFound, deleted_in_scope
 from bridge.graph.reader import GraphReader
 from bridge.model import Scope
 from bridge.model.scope import is_glob, matches
+from bridge.model.spelling import respelled
+
+CSV_HEADER = ("time_utc", "user", "table", "event", "column", "action", "what", "name", "old", "new")
 
 
 class Period(NamedTuple):
@@ -30,17 +38,26 @@ class Period(NamedTuple):
         return list(history.revisions(self.since, self.until))
 
 
-def show_history(config: Config, name: str, period: Period, *, as_json: bool) -> int:
-    """Returns the exit status."""
+def show_history(config: Config, name: str, period: Period, patterns: Sequence[str] | None, answer: Output[Any]) -> int:
+    """`patterns` name the only classifications to tell of. Returns the exit status."""
     with connected(config) as (atlas, reader):
+        wanted = classifications_like(atlas.types, patterns, "--classification") if patterns else None
         found = read_histories(atlas.client, atlas.types, _subjects(config, reader, name.strip()))
-    histories = [item for item in found if isinstance(item, History)]
+    histories = [replace(item, classifications=wanted) for item in found if isinstance(item, History)]
     failures = [str(item) for item in found if isinstance(item, NoAuditLog)]
     histories = _with_the_column(histories, name) if histories else []
-    if as_json:
-        print(json.dumps({"tables": [_as_json(history, period) for history in histories], "failures": failures}))
+    nothing: list[Line] = [("", f"No such changes in {counted(len(histories), 'table')}.")] if histories else []
+    if wanted:
+        histories = [history for history in histories if period.revisions(history) or not history.is_complete]
+    summary = counted(len(histories), "table")
+    if answer.format == "json":
+        tables = [_as_json(history, period) for history in histories]
+        answer.write(json.dumps({"tables": tables, "failures": failures}) + "\n", summary)
+    elif answer.format == "csv":
+        answer.write(csv_text(CSV_HEADER, (row for history in histories for row in _rows(history, period))), summary)
+        warn(f"{history.subject.qualified_name}: {_lack(history)}" for history in histories if not history.is_complete)
     else:
-        Printer(sys.stdout).print(line for history in histories for line in _lines(history, period))
+        answer.write([line for history in histories for line in _lines(history, period)] or nothing, summary)
     Printer(sys.stderr).print(("red", f"error: {failure}") for failure in failures)
     return EXIT_FAILED if failures else EXIT_DONE
 
@@ -53,20 +70,23 @@ def _subjects(config: Config, reader: GraphReader, name: str) -> list[Subject]:
     try:
         assets = find_assets(config, reader, [str(scope._replace(column=None)) if scope and column else name])
     except NotFound:
-        for type_name, qualified_name in _names(config, scope) if scope else [("DataSet", name)]:
-            if reader.types.exists(type_name) and (gone := deleted_tables(reader.client, type_name, qualified_name)):
-                return [gone[0]._replace(column=column)]
+        if gone := _deleted(config, reader, scope) if scope else deleted_tables(reader.client, "DataSet", name)[:1]:
+            return sorted(gone)
         raise
     pairs = ((reader[asset.table], asset.name) if asset.table else (asset, column) for asset in assets)
-    return sorted(Subject(table.type, table.qualified_name, table.guid, pattern) for table, pattern in pairs)
+    live = [Subject(table.type, table.qualified_name, table.guid, pattern) for table, pattern in pairs]
+    if not scope or (scope.table and not is_glob(f"{scope.source}{scope.database}{scope.table}")):
+        return sorted(live)
+    # The history of a live table covers the deleted ones of its name.
+    taken = {respelled(subject.type, subject.qualified_name) for subject in live}
+    return sorted([*live, *(gone for gone in _deleted(config, reader, scope) if gone.qualified_name not in taken)])
 
 
-def _names(config: Config, scope: Scope) -> Iterator[tuple[str, str]]:
-    if scope.database and scope.table and not is_glob(scope.database + scope.table):
-        for source in config.open_sources(config.keys_for(scope)):
-            if source.shape:
-                level = source.shape.table_level(scope.table)
-                yield level.type, source.naming.qualified_name(scope.database, scope.table)
+def _deleted(config: Config, reader: GraphReader, scope: Scope) -> list[Subject]:
+    """One for each name."""
+    tables = deleted_in_scope(reader, config.open_sources(config.keys_for(scope)), scope)
+    by_name = {respelled(table.type, table.qualified_name): table for table in tables}
+    return [Subject(table.type, name, table.guid, scope.column) for name, table in by_name.items()]
 
 
 def _with_the_column(histories: list[History], name: str) -> list[History]:
@@ -97,8 +117,7 @@ def _lines(history: History, period: Period) -> Iterator[Line]:
         f"{subject.qualified_name} ({subject.type})" + (f", column {subject.column}" if subject.column else ""),
     )
     if not history.is_complete:
-        first = datetime.fromtimestamp(history.replay.steps[0].time / 1000, UTC)
-        yield "yellow", f"The audit log lacks older entries, so some changes are unknown. It starts at {_time(first)}."
+        yield "yellow", _lack(history)
     for revision in revisions:
         if revision.time:
             yield "cyan", f"{_time(revision.time)}  {revision.event} by {revision.user}"
@@ -108,6 +127,22 @@ def _lines(history: History, period: Period) -> Iterator[Line]:
         yield from _change_lines(revision)
     if not revisions:
         yield "", "No difference." if period.net else "No changes."
+
+
+def _rows(history: History, period: Period) -> Iterator[tuple[object, ...]]:
+    """One for each change, or for a revision that has none."""
+    for revision in period.revisions(history):
+        time = revision.time and _time(revision.time).removesuffix(" UTC")
+        head = time, revision.user, history.subject.qualified_name, revision.event
+        for action, what, name, column, old, new in revision.changes:
+            yield *head, name if what == "column" else column, action, what, name, _flat(old), _flat(new)
+        if not revision.changes:
+            yield *head, *[None] * (len(CSV_HEADER) - len(head))
+
+
+def _lack(history: History) -> str:
+    first = datetime.fromtimestamp(history.replay.steps[0].time / 1000, UTC)
+    return f"The audit log lacks older entries, so some changes are unknown. It starts at {_time(first)}."
 
 
 def _change_lines(revision: Revision) -> Iterator[Line]:

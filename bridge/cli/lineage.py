@@ -1,13 +1,11 @@
 """The command `lineage`."""
 
-import sys
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bridge.cli.options import ConfigOption
+from bridge.cli.options import ConfigOption, JsonFormatOption, OutputOption
 
 if TYPE_CHECKING:
     from bridge.graph.lineage import Lineage
@@ -27,7 +25,7 @@ class Format(StrEnum):
     HTML = "html"
 
 
-_ENDINGS = {f".{name}": name for name in Format} | {".mmd": Format.MERMAID, ".htm": Format.HTML}
+_ENDINGS = {".mmd": Format.MERMAID, ".htm": Format.HTML}
 
 
 def lineage(
@@ -38,11 +36,9 @@ def lineage(
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="At most N steps. Default: all.")] = None,
     direction: Annotated[Direction, typer.Option(help="Ancestors, descendants or both.")] = Direction.BOTH,
     format: Annotated[Format | None, typer.Option(help="Default: by the ending of --output, else tree.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", dir_okay=False, help="Write to this file.")
-    ] = None,
+    output: OutputOption = None,
     config: ConfigOption = None,
-    json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
+    json: JsonFormatOption = False,
 ) -> None:
     """Show where a table or column comes from and what it feeds. It reads only Atlas.
 
@@ -54,24 +50,20 @@ def lineage(
       atlas-bridge lineage lake/sales --output lineage.html
     """
     from bridge.cli.assets import connected, find_assets
+    from bridge.cli.output import Output, warn
     from bridge.config import load_config
     from bridge.graph.lineage import Lineage
     from bridge.graph.model import Way
-    from bridge.model import ConfigError
 
-    output = None if output is None or str(output) == "-" else output.expanduser()
-    if json and format not in (None, Format.JSON):
-        raise ConfigError(f"--json and --format {format} contradict each other. Give one of them.")
-    if output and not output.parent.is_dir():
-        raise ConfigError(f"--output {output}: there is no folder {output.parent}.")
-    chosen = Format.JSON if json else format or _ENDINGS.get(output.suffix.lower() if output else "", Format.TREE)
+    answer = Output(output, format, Format.TREE, json=json, endings=_ENDINGS)
     ways = list(Way) if direction is Direction.BOTH else [Way(direction.value)]
     settings = load_config(config)
     with connected(settings) as (atlas, reader):
         found = Lineage.read(reader, find_assets(settings, reader, [scope]), ways, depth)
-    _write(_render(found, chosen, atlas.link("")), output)
-    if output:
-        print(f"Wrote {output}: {len(found.graph.assets):,} assets.", file=sys.stderr)
+    answer.write(_render(found, answer.format, atlas.link("")), f"{len(found.graph.assets):,} assets")
+    if found.untraced and answer.format not in (Format.TREE, Format.JSON):
+        more = f", and in {len(found.untraced) - 1:,} more: see --format tree" if found.untraced[1:] else ""
+        warn([f"column lineage is missing in {found.untraced[0]}{more}"])
 
 
 def _render(found: "Lineage", chosen: Format, link: str) -> str:
@@ -88,15 +80,3 @@ def _render(found: "Lineage", chosen: Format, link: str) -> str:
             return formats.as_mermaid(found)
         case Format.HTML:
             return page.as_html(found, link)
-
-
-def _write(text: str, output: Path | None) -> None:
-    from bridge.model import BridgeError
-
-    if output is None:
-        typer.echo(text.encode(), nl=False)  # UTF-8, whatever the locale.
-        return
-    try:
-        output.write_bytes(text.encode())
-    except OSError as error:
-        raise BridgeError(f"{output} cannot be written: {error.strerror}") from None

@@ -27,10 +27,12 @@ from bridge.sandbox.lake import SampleLake
 NAMESPACE = "demo"
 PROFILE = "atlas-bridge-demo"
 PAGE = "lineage.html"
+UNTAGGED = f"raw.shipments.recipient_phone@{NAMESPACE}"
+RULE = {"looks_like": "personal", "classification": "PII", "propagate": True}
 
 
 def give_tour(app: Callable[..., object], sandbox: Sandbox, folder: Path) -> None:
-    """`app` is the command line. The tour's config, its events and the lineage page are left in `folder`."""
+    """`app` is the command line. The tour's config, its events, the lineage page and the audit are left in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder), _offline(), MockAws() as aws, FakeBigQuery() as bigquery:
         os.environ["AWS_ENDPOINT_URL"] = aws.url
@@ -46,6 +48,8 @@ def give_tour(app: Callable[..., object], sandbox: Sandbox, folder: Path) -> Non
             tour.lineage()
             tour.change()
             tour.event()
+            tour.page()
+            tour.audit()
             tour.farewell(sandbox)
 
 
@@ -95,7 +99,14 @@ class _Tour:
 
     def first_sync(self) -> None:
         self._step("Sync a mock Glue lake with Lake Formation tags, its Spark jobs and a mock BigQuery.")
-        self._run("sync")
+        earlier = by_name(self._atlas.client, "hive_column", [UNTAGGED]).get(UNTAGGED)
+        if earlier and earlier.classifications:
+            self._out.print(
+                [("dim", "The rule that an earlier demo added is gone, so its classifications may go too.")]
+            )
+            self._run("sync --allow-deletes 100")
+        else:
+            self._run("sync")
         self._show_pii("hive_column", f"raw.customers.email@{NAMESPACE}")
         self._show_pii("bigquery_column", f"bigquery:{PROJECT}.crm.customers.contact.email")
 
@@ -119,15 +130,31 @@ class _Tour:
         self._show_pii("hive_column", f"raw.support_tickets.message@{NAMESPACE}")
         self._show_pii("hive_column", f"analytics.open_tickets.message@{NAMESPACE}")
 
-    def farewell(self, sandbox: Sandbox) -> None:
+    def page(self) -> None:
         self._step("Write the lineage as one page, which needs no server.")
         self._run(f"lineage lake/analytics --output {PAGE}")
+
+    def audit(self) -> None:
+        self._step("An auditor asks where personal data lies, how it was classified, and what has been missed.")
+        self._run("audit --classification PII", expect=1)
+        self._step("One rule closes the gaps.")
+        config = yaml.safe_load(Path(DEFAULT_FILE).read_text())
+        config["tags"]["rules"].append(RULE)
+        Path(DEFAULT_FILE).write_text(yaml.safe_dump(config, sort_keys=False))
+        rule = yaml.safe_dump(RULE, default_flow_style=True, sort_keys=False).strip()
+        self._out.print([("", f"Added to tags.rules in {DEFAULT_FILE}: {rule}")])
+        self._run("sync")
+        self._show_pii("hive_column", UNTAGGED)
+        self._run("audit --classification PII --output audit.csv")
+
+    def farewell(self, sandbox: Sandbox) -> None:
         self._step(f"Look around. Log in to Atlas at {sandbox.url} as {sandbox.username} / {sandbox.password}")
         places = {
             "Schema and tags": self._link("hive_table", f"raw.customers@{NAMESPACE}", "schema"),
             "Lineage": self._link("hive_table", f"curated.customers@{NAMESPACE}", "lineage"),
             "BigQuery": self._link("bigquery_table", f"bigquery:{PROJECT}.crm.customers", "schema"),
             "Lineage page": Path(PAGE).resolve(strict=True).as_uri(),
+            "Audit": str(Path("audit.csv").resolve(strict=True)),
             "Its config": str(Path(DEFAULT_FILE).resolve()),
         }
         self._out.print([*(("", f"  {name:<16} {place}") for name, place in places.items()), ("", "")])
@@ -136,9 +163,10 @@ class _Tour:
         self._steps += 1
         self._out.print([("", ""), ("bold", f"{self._steps}. {text}")])
 
-    def _run(self, command: str) -> None:
+    def _run(self, command: str, expect: int = 0) -> None:
         self._out.print([("cyan", f"$ atlas-bridge {command}")])
-        if status := self._app(shlex.split(command), prog_name="atlas-bridge", standalone_mode=False):
+        status = self._app(shlex.split(command), prog_name="atlas-bridge", standalone_mode=False) or 0
+        if status != expect:
             raise BridgeError(f"The demo stops here: `{command}` ended with status {status}.")
         sys.stdout.flush()
 

@@ -12,6 +12,7 @@ from bridge.atlas.typedefs import TypeChange
 from bridge.common.errors import NotGranted, UnreadableTarget, describe
 from bridge.common.secrets import redact
 from bridge.model import BridgeError, Scope
+from bridge.sql.widening import is_widening
 
 log = logging.getLogger("bridge.sync")
 
@@ -46,6 +47,13 @@ class Detail(NamedTuple):
     guid: str | None = None  # Of a column that is dropped or retyped.
     cause: str | None = None  # Why a classification from upstream is kept or lost.
 
+    @property
+    def is_breaking(self) -> bool:
+        """Whether it can break a reader downstream."""
+        if self.what == "type":
+            return not is_widening(self.old, self.new)
+        return self.what == "column" and self.action in ("remove", "rename", "hold")
+
     def breakage(self, show: Callable[[Any], str] = str) -> tuple[str | None, str]:
         """For a breaking detail, the column's earlier name and what has become of it."""
         if self.what == "type":
@@ -63,12 +71,7 @@ class Change(NamedTuple):
 
     @property
     def breaking(self) -> tuple[Detail, ...]:
-        """The details that can break a reader downstream."""
-        return tuple(
-            detail
-            for detail in self.details
-            if detail.what == "type" or (detail.what == "column" and detail.action in ("remove", "rename", "hold"))
-        )
+        return tuple(detail for detail in self.details if detail.is_breaking)
 
     @property
     def breaks(self) -> bool:

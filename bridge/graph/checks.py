@@ -1,27 +1,21 @@
 """The health checks. Each looks at the tables in scope, and reads as much of the lineage around them as it needs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 from bridge.graph import marts
 from bridge.graph.checks_links import dead_links
 from bridge.graph.checks_loops import loops_in
 from bridge.graph.checks_ranger import Survey
-from bridge.graph.model import Asset, Graph, Way, spread
+from bridge.graph.exposure import Exposure, Labels
+from bridge.graph.findings import Finding
+from bridge.graph.model import Asset, Graph, Way
 from bridge.graph.reader import GraphReader
 from bridge.model.scope import matches
 
 MOST_NAMED = 10
-
-
-class Finding(NamedTuple):
-    check: str
-    asset: Asset
-    problem: str
-    related: Sequence[str] = ()  # In full, where `problem` names only the first few.
 
 
 @dataclass
@@ -29,7 +23,7 @@ class Checker:
     reader: GraphReader
     assets: Sequence[Asset]  # A column stands for its table.
     intermediate: Sequence[str]  # Patterns for the names of intermediate tables, or of their databases.
-    sensitive: Collection[str]  # Names of classifications.
+    labels: Labels
     survey: Survey | None = None  # Only the check `ranger` needs it.
 
     def run(self, checks: Iterable[str]) -> list[Finding]:
@@ -99,46 +93,11 @@ class Checker:
                 yield Finding("owners", unit[0], "has no owner")
 
     def leaks(self) -> Iterator[Finding]:
-        """Both what flows out of the scope and what flows into it."""
-        reader = self.reader
-        tables = reader.walk(self._scope, Way.UPSTREAM) if self.sensitive else {}
-        origins = [guid for table in tables for guid in reader[table].columns if self._labels(guid)]
-        origins.sort(key=lambda guid: reader[guid].qualified_name)
-        graph = reader.graph(reader.walk(origins, Way.DOWNSTREAM, by_column=True))
-        from_inside = self._reached(graph, [guid for guid in origins if reader[guid].table in self._scope])
-        into_scope = {g: o for g, o in self._reached(graph, origins).items() if graph.asset_of(g).guid in self._scope}
-        for guid, origin in (into_scope | from_inside).items():
-            if not self._labels(guid) and not self._labels(graph.asset_of(guid).guid):
-                source = f"{graph[origin].label} ({', '.join(self._labels(origin))})"
-                problem = f"has no sensitive classification, but is derived from {source}"
-                yield Finding("sensitive", graph[guid], problem, [graph[origin].qualified_name])
+        return Exposure(self.reader, self._scope, self.labels).findings()
 
     def ranger(self) -> Iterator[Finding]:
         assert self.survey is not None
-        for gap in self.survey.gaps:
-            entity = gap.subject.entity
-            # A database is no asset of the graph, and neither is what only Ranger still holds.
-            name = entity.qualified_name
-            asset = self.survey.assets.get(entity.guid) or Asset(entity.guid, entity.type, name, name, name)
-            yield Finding("ranger", asset, f"{gap.difference}: {gap.reason}", [gap.subject.service])
-
-    def _reached(self, graph: Graph, origins: Sequence[str]) -> dict[str, str]:
-        """For each column that the values reach, the nearest origin. A hash or a count stops them."""
-        nearest = {guid: guid for guid in origins}
-
-        def step(level: Collection[str]) -> Iterator[str]:
-            for guid in (guid for guid in level if guid in graph.columns):
-                for edge in graph.edges_from(guid, Way.DOWNSTREAM):
-                    if not graph.processes[edge.process].masked:
-                        nearest.setdefault(edge.target, nearest[guid])
-                        yield edge.target
-
-        spread(origins, step)
-        return nearest
-
-    def _labels(self, guid: str) -> list[str]:
-        asset = self.reader[guid]
-        return [name for name in (*asset.classifications, *asset.propagated) if name in self.sensitive]
+        return map(self.survey.finding, self.survey.gaps)
 
     def _is_intermediate(self, table: Asset) -> bool:
         names = [table.name, *([table.parent.name] if table.parent else [])]

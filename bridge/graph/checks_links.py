@@ -7,7 +7,6 @@ from bridge.atlas.reading import by_guid
 from bridge.graph.model import Graph, Process, Way
 from bridge.graph.reader import GraphReader
 from bridge.model import Reference
-from bridge.state.flow_store import FlowStore
 from bridge.state.flows import FlowRecord, end_key
 
 # These copied their input once, and no longer need it. The last is the Hive hook's name for CTAS.
@@ -23,14 +22,13 @@ class DeadLink(NamedTuple):
 
 def dead_links(reader: GraphReader, graph: Graph, tables: Collection[str]) -> Iterator[DeadLink]:
     """`graph` holds the tables and their neighbours."""
-    held = FlowStore(reader.client, reader.types)
-    names = {name: guid for guid in tables for name in held.names_for(graph[guid].type, graph[guid].qualified_name)}
-    records = {names[name]: record for name, record in held.named(names).items()}
+    records = reader.definitions(tables)
     outside = {guid for record in records.values() for guid in record.ends.values() if guid not in graph.assets}
     live = graph.assets.keys() | {entity.guid for entity in by_guid(reader.client, outside) if entity.active}
     stated = [link for guid, record in records.items() for link in _in_definition(guid, record, live)]
     yield from stated
     yield from _to_missing_tables(graph, tables)
+    yield from (link for guid, record in records.items() for link in _to_missing_columns(guid, record, graph))
     told = {link.guid for link in stated}
     for process in graph.processes.values():
         for guid in process.outputs:
@@ -51,6 +49,19 @@ def _in_definition(guid: str, record: FlowRecord, live: Collection[str]) -> Iter
                 if reference.system not in _NOT_TABLES and end not in live:
                     cause = "has been deleted" if end else "is not in Atlas (deleted, never synced or ambiguous)"
                     yield DeadLink(guid, f"{verb} {_name(reference)}, which {cause}", str(reference))
+
+
+def _to_missing_columns(guid: str, record: FlowRecord, graph: Graph) -> Iterator[DeadLink]:
+    """Of a view: those that its SQL names, and those that it took through a `*` before they were dropped."""
+    if record.derived is None or record.problem:
+        return
+    inputs = [graph[edge.source] for edge in graph.edges_from(guid, Way.UPSTREAM)]
+    dropped = {name.lower() for table in inputs for name in table.dropped_columns}
+    named = {path.rpartition(".")[2].lower(): path for path in record.derived.absent}
+    unfed = {item.column.lower(): item.column for item in record.derived.untraced if item.column.lower() in dropped}
+    for key, name in (unfed | named).items():
+        cause = "has been dropped" if key in dropped else "none of its tables has in Atlas"
+        yield DeadLink(guid, f"reads the column {name}, which {cause}", name)
 
 
 def _to_missing_tables(graph: Graph, tables: Collection[str]) -> Iterator[DeadLink]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from bridge.atlas.reading import by_guid, by_name
 from bridge.atlas.stored import Stored
 from bridge.common.text import counted
+from bridge.graph.findings import Finding
 from bridge.graph.model import Asset
 from bridge.graph.names import Catalog
 from bridge.graph.reader import GraphReader
@@ -40,6 +41,12 @@ class Survey(NamedTuple):
         """What no gap tells."""
         told = {gap.subject.service for gap in self.gaps}
         return [f"{name}: {why}" for name, why in (self.services | self.unmapped).items() if why and name not in told]
+
+    def finding(self, gap: Gap) -> Finding:
+        entity, name = gap.subject.entity, gap.subject.entity.qualified_name
+        # A database is no asset of the graph, and neither is what only Ranger still holds.
+        asset = self.assets.get(entity.guid) or Asset(entity.guid, entity.type, name, name, name)
+        return Finding("ranger", asset, f"{gap.difference}: {gap.reason}", [gap.subject.service], "ranger")
 
 
 class _Route(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bridge.atlas.stored import Json, Stored
 from bridge.atlas.types import TypeRegistry
-from bridge.graph.model import Asset, Parent, Process
+from bridge.graph.model import Asset, Attachment, Parent, Process
 
 _COLUMN_LISTS = ("columns", "fields", "partitionKeys")
 _DESCRIPTIONS = ("userDescription", "description", "comment")
@@ -50,11 +50,12 @@ class Translator:
         parent = Parent(ends[0]["guid"], ends[0]["typeName"], ends[0].get("displayText") or "") if ends else None
         keys = {end["guid"] for end in entity.related("partitionKeys")}
         ordered = sorted(columns, key=lambda column: (column.guid in keys, _position(column), _name(column)))
+        every = (end for name in self.links(entity.type).columns for end in entity.related(name, live=False))
         return _described(entity, _label(entity, parent))._replace(
             parent=parent,
             columns=tuple(column.guid for column in ordered),
+            dropped_columns=frozenset(end.get("displayText") or "" for end in every).difference(map(_name, ordered)),
             attributes=entity.attributes,
-            group=entity.group,
         )
 
     def _links(self, type_name: str) -> Links:
@@ -94,6 +95,7 @@ def process(entity: Stored) -> Process:
         operation=_text(entity, ("operation", "operationType")),
         owner=_text(entity, ("owner",)),
         sql=_text(entity, ("queryText",)),
+        record=_text(entity, ("flow",)),
         masked=entity.attributes.get("masked") is True,
         inputs=inputs,
         outputs=outputs,
@@ -116,8 +118,15 @@ def _described(entity: Stored, label: str) -> Asset:
         classifications=tuple(sorted(direct)),
         propagated=tuple(sorted(every.keys() - direct.keys())),
         tag_values={name: str(value) for name, value in values.items() if value},
+        attachments=tuple(map(_attachment, entity.all_classifications)),
+        group=entity.group,
         terms=tuple(sorted({end.get("displayText") or "" for end in entity.related("meanings")})),
     )
+
+
+def _attachment(tag: Json) -> Attachment:
+    values = {name: value for name, value in (tag.get("attributes") or {}).items() if value not in (None, "")}
+    return Attachment(tag["typeName"], tag.get("entityGuid") or "", values)
 
 
 def _label(entity: Stored, parent: Parent | None) -> str:

@@ -1,11 +1,10 @@
 """Lineage as JSON, CSV and Mermaid."""
 
-import csv
-import io
 import json
 import re
 from typing import Any
 
+from bridge.common.spreadsheet import csv_text
 from bridge.common.text import printable
 from bridge.graph.lineage import Lineage
 from bridge.graph.model import Asset, Edge, Graph
@@ -17,7 +16,6 @@ CSV_HEADER = (
 )
 _DESCRIBING = ("guid", "qualified_name", "type", "name", "data_type", "owner", "description", "terms")
 _TAGGING = ("classifications", "propagated", "tag_values")
-_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # Mermaid reads a label as Markdown and HTML, where only these are harmless, and only inside a word.
 _MERMAID_MARKUP = re.compile(r"(?!(?<=[^\W_])[ ._/-][^\W_])[\W_]")
 
@@ -57,6 +55,10 @@ def document(lineage: Lineage, link: str, *, whole: bool = False) -> dict[str, A
         ],
         "edges": [_edge(graph, edge) for edge in edges],
         "column_edges": [_edge(graph, edge) for edge in column_edges],
+        "untraced": [
+            {"source": source.qualified_name, "target": target.qualified_name, "cause": cause}
+            for source, target, cause in lineage.untraced
+        ],
     }
 
 
@@ -75,21 +77,14 @@ def _edge(graph: Graph, edge: Edge) -> dict[str, Any]:
 
 def as_csv(lineage: Lineage) -> str:
     """One row for each edge."""
-    graph, text = lineage.graph, io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerow(CSV_HEADER)
+    graph, rows = lineage.graph, []
     for way, distance, edge in lineage.steps():
-        row: list[str | None] = [way.value, str(distance)]
+        row: list[object] = [way.value, distance]
         for end in (graph[edge.source], graph[edge.target]):
             row += [end.qualified_name, end.type, graph.owner_of(end.guid), ", ".join(end.tags)]
         process = graph.processes[edge.process]
-        writer.writerow(_cell(value or "") for value in (*row, process.name, process.operation))
-    return text.getvalue()
-
-
-def _cell(text: str) -> str:
-    """A spreadsheet runs what starts like a formula, unless an apostrophe comes first."""
-    return ("'" if _FORMULA.match(text) else "") + printable(text)
+        rows.append([*row, process.name, process.operation])
+    return csv_text(CSV_HEADER, rows, marked=False)
 
 
 def as_mermaid(lineage: Lineage) -> str:

@@ -1,7 +1,7 @@
 """A table's history, from Atlas's audit log: its own, its columns' and that of deleted tables of the same name."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from bridge.atlas.reading import Depth, by_guid, search_any
 from bridge.atlas.stored import Stored
 from bridge.atlas.types import TypeRegistry
 from bridge.graph.entities import Translator
-from bridge.graph.history_diff import Difference, Replay, State, Version, differences, has_table
+from bridge.graph.history_diff import Difference, Replay, State, Version, concerning, differences, has_table, tags_lost
 from bridge.graph.history_log import read_log
 from bridge.model import BridgeError
 from bridge.model.scope import matches
@@ -57,6 +57,7 @@ class History:
     replay: Replay
     is_complete: bool  # The log goes back to the creation of the table and of every column.
     columns: dict[str, set[str]]  # Every name that each has had, by guid.
+    classifications: Collection[str] | None = None  # If given, it tells only what concerns these.
 
     def revisions(self, since: datetime | None = None, until: datetime | None = None) -> Iterator[Revision]:
         """Oldest first."""
@@ -74,12 +75,15 @@ class History:
                 guid for guid in (*before, *after) if any(matches(pattern, n) for n in self.columns.get(guid, ()))
             }
             before, after = ({guid: state[guid] for guid in state if guid in chosen} for state in (before, after))
+        names = self.classifications
         if has_table(before) and not has_table(after):
-            return Revision("deleted", ())
-        changes = tuple(differences(before, after))
-        if has_table(after) and not has_table(before):
-            return Revision("created", changes)
-        return Revision("changed", changes) if changes else None
+            revision = Revision("deleted", () if names is None else tuple(tags_lost(names, before)))
+        else:
+            changes = differences(before, after)
+            is_new = has_table(after) and not has_table(before)
+            told = tuple(changes if names is None else concerning(names, changes, before))
+            revision = Revision("created" if is_new else "changed", told)
+        return revision if revision.changes or (names is None and revision.event != "changed") else None
 
 
 def deleted_tables(client: AtlasClient, type_name: str, qualified_name: str) -> list[Subject]:

@@ -1,6 +1,6 @@
 """Replays audit entries into states of a table, and tells the difference between two states. It does no I/O."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ UNKNOWN = "(unknown)"  # A value from before the log begins.
 Action = Literal["add", "change", "rename", "remove"]
 
 WITHIN_A_REQUEST_MS = 250  # The longest pause between two of its entries.
+_TAGS = ("tag", "propagated tag")
 # These follow from other changes.
 _SILENT_ON_TABLES = ("name",)
 _SILENT_ON_COLUMNS = ("name", "qualifiedName", "position")
@@ -127,6 +128,24 @@ def differences(before: State, after: State) -> Iterator[Difference]:
     for old in sorted(leaving.values(), key=_place):
         if old.column:
             yield Difference("remove", "column", old.column, old=_data_type(old))
+
+
+def concerning(names: Collection[str], changes: Iterable[Difference], before: State) -> Iterator[Difference]:
+    """The changes to these classifications, and the renames and drops of the columns that have one."""
+    held = {tag.column for tag in tags_lost(names, before)}
+    for change in changes:
+        is_classified_column = change.what == "column" and change.name in held and change.action == "remove"
+        is_renamed = change.what == "column" and change.old in held and change.action == "rename"
+        if is_classified_column or is_renamed or (change.what in _TAGS and change.name in names):
+            yield change
+
+
+def tags_lost(names: Collection[str], state: State) -> Iterator[Difference]:
+    """What goes of these classifications along with the entities."""
+    for version in sorted(state.values(), key=_place):
+        for (what, name), value in sorted(version.facts.items()):
+            if what in _TAGS and name in names and value is not None:
+                yield _difference(what, name, version.column, value, None)
 
 
 def _fact_differences(before: Version | None, after: Version) -> Iterator[Difference]:

@@ -1,13 +1,16 @@
 """What depends on a table or a column."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
+from bridge.graph.coverage import Coverage
 from bridge.graph.model import Asset, Edge, Graph, Way, spread
 from bridge.graph.reader import GraphReader
 
 _VIEW_SQL = ("viewOriginalText", "viewQuery", "definition")
+_VERBS = {"join": "joins on", "filter": "filters on", "group": "groups by", "order": "orders by", "select": "selects"}
 
 
 class Affected(NamedTuple):
@@ -15,57 +18,90 @@ class Affected(NamedTuple):
     owner: str | None
     distance: int
     certain: bool  # Otherwise it reads the table, and no column lineage tells whether it reads the column.
+    reason: str  # Such as "filters on sales.orders.day".
+    job: str | None  # The job or statement that does so, unless that is a view's own definition.
+
+
+class _Link(NamedTuple):
+    edge: Edge
+    verb: str
+    certain: bool = True
 
 
 class Dependents:
     """The graph must hold the readers of each table that is affected."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._traced = {(graph.asset_of(e.source).guid, graph.asset_of(e.target).guid) for e in graph.column_edges}
+    def __init__(self, graph: Graph, coverage: Coverage | None = None) -> None:
+        self._graph, self._coverage = graph, coverage or Coverage(graph)
+        self._blind_spot, self._clauses = cache(self._coverage.blind_spot), cache(self._coverage.clauses)
+        self._links = cache(lambda guid: list(self._links_from(guid)))
 
     @classmethod
     def read(cls, reader: GraphReader, guids: Collection[str]) -> "Dependents":
         """For these loaded tables and columns. Few columns reach far, so it reads deeper only while one does."""
         tables, depth = {reader[guid].whole for guid in guids}, 1
+        has_columns = any(reader[guid].table for guid in guids)
         while True:
             distances = reader.walk(tables, Way.DOWNSTREAM, depth)
-            dependents = cls(reader.graph(distances))
-            if all(distances[reader[guid].whole] < depth for guid in spread(guids, dependents._step)):
+            graph = reader.graph(distances)
+            dependents = cls(graph, Coverage.read(reader, graph, graph.edges if has_columns else ()))
+            if all(distances[reader[guid].whole] < depth for guid in dependents._reach(guids, doubts=True)):
                 return dependents
             depth *= 2
 
-    def of(self, guid: str) -> list[Affected]:
-        """Nearest first."""
-        graph, is_column = self._graph, guid in self._graph.columns
-        certain = graph.walk([guid], Way.DOWNSTREAM, by_column=is_column)
-        possible = spread([guid], self._step) if is_column else {}
-        named = {graph.asset_of(found).guid for found in certain}
-        doubtful = {found: far for found, far in possible.items() if found in graph.assets and found not in named}
-        affected = [
-            Affected(graph[found], graph.owner_of(found), distance, found in certain)
-            for found, distance in (certain | doubtful).items()
-            if found != guid
-        ]
-        return sorted(affected, key=lambda item: (item.distance, item.asset.qualified_name))
+    def of(self, guid: str, spared: Collection[str] = ()) -> list[Affected]:
+        """Nearest first. What is `spared` is left out, with all that is reached only through it."""
+        certain = self._reach([guid], spared, doubts=False)
+        named = {self._graph[found].whole for found in (guid, *certain)}
+        possible = self._reach([guid], spared, doubts=True).items()
+        doubtful = {found: item for found, item in possible if found in self._graph.assets and found not in named}
+        return sorted((certain | doubtful).values(), key=lambda item: (item.distance, item.asset.qualified_name))
 
-    def _step(self, level: Collection[str]) -> Iterator[str]:
-        for node in map(self._graph.__getitem__, level):
-            yield from (edge.target for edge in self._graph.edges_from(node.guid, Way.DOWNSTREAM))
-            if node.table:
-                readers = self._graph.edges_from(node.table, Way.DOWNSTREAM)
-                yield from (edge.target for edge in readers if self._may_hide(edge, node))
+    def _reach(self, guids: Iterable[str], spared: Collection[str] = (), *, doubts: bool) -> dict[str, Affected]:
+        graph, first = self._graph, dict[str, tuple[str, _Link]]()
 
-    def _may_hide(self, edge: Edge, column: Asset) -> bool:
-        """Whether the reader of a table may use this column with no column edge to show it."""
-        if edge.source == edge.target:
-            return False
-        if edge[:2] not in self._traced:
+        def step(level: Collection[str]) -> Iterator[str]:
+            for guid in level:
+                for link in self._links(guid):
+                    target = link.edge.target
+                    if (link.certain or doubts) and target not in spared and graph[target].whole not in spared:
+                        first.setdefault(target, (guid, link))
+                        yield target
+
+        starts = [field for guid in guids for field in (graph.with_fields(guid) if graph[guid].table else [guid])]
+        found = {}
+        for guid, distance in spread(starts, step).items():
+            if distance:
+                source, link = first[guid]
+                process = graph.processes[link.edge.process]
+                job = process.name if guid in graph.assets and process.operation != "CREATE_VIEW" else None
+                reason = f"{link.verb} {graph[source].label}"
+                found[guid] = Affected(graph[guid], graph.owner_of(guid), distance, not doubts, reason, job)
+        return found
+
+    def _links_from(self, guid: str) -> Iterator[_Link]:
+        graph, node = self._graph, self._graph[guid]
+        edges = graph.edges_from(guid, Way.DOWNSTREAM)
+        yield from (_Link(edge, "is derived from" if node.table else "reads") for edge in edges)
+        fed = {graph[edge.target].whole for edge in edges}
+        for edge in graph.edges_from(node.table, Way.DOWNSTREAM) if node.table else ():
+            if edge.target == edge.source or edge.target in fed:
+                continue
+            # A filter or a join key feeds no column, and breaks the query all the same.
+            if clauses := self._clauses(edge).get(guid):
+                yield _Link(edge, " and ".join(_VERBS.get(clause, "uses") for clause in dict.fromkeys(clauses)))
+            elif self._may_use(edge, node):
+                yield _Link(edge, "may use", certain=False)
+
+    def _may_use(self, edge: Edge, column: Asset) -> bool:
+        spot = self._blind_spot(edge)
+        if spot and column.guid in spot.inputs:
             return True
-        graph = self._graph
-        if any(graph.asset_of(fed.target).guid == edge.target for fed in graph.edges_from(column.guid, Way.DOWNSTREAM)):
+        if self._clauses(edge):  # Then all that it consults is on record.
             return False
-        # A filter or a join key feeds no column, and breaks the query all the same.
-        texts = (graph.processes[edge.process].sql, *map(graph[edge.target].attributes.get, _VIEW_SQL))
-        word = re.compile(rf"(?<!\w){re.escape(column.name)}(?!\w)", re.IGNORECASE)
-        return any(word.search(str(text)) for text in texts if text)
+        texts = (self._coverage.sql(edge), *map(self._graph[edge.target].attributes.get, _VIEW_SQL))
+        return any(mentions(str(text), column.name) for text in texts if text)
+
+
+def mentions(sql: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE) is not None

@@ -23,6 +23,14 @@ class Parent(NamedTuple):
     name: str
 
 
+class Attachment(NamedTuple):
+    """A classification as an asset carries it."""
+
+    name: str
+    origin: str  # The guid of the entity that it is attached to, which differs from the asset's if it was propagated.
+    values: Mapping[str, Any] = NOTHING
+
+
 class Asset(NamedTuple):
     """A table, path, topic or any other data set; or, with `table` set, a column."""
 
@@ -36,9 +44,11 @@ class Asset(NamedTuple):
     classifications: tuple[str, ...] = ()  # Attached directly.
     propagated: tuple[str, ...] = ()  # Those that only reach it through lineage or a term.
     tag_values: Mapping[str, str] = NOTHING  # By classification, where it has an attribute `value`.
+    attachments: tuple[Attachment, ...] = ()  # Each of them in full, once for each origin.
     terms: tuple[str, ...] = ()
     parent: Parent | None = None
     columns: tuple[str, ...] = ()  # Guids, in the table's order.
+    dropped_columns: frozenset[str] = frozenset()  # The names of those that it once had, and has no more.
     table: str | None = None  # A guid.
     data_type: str | None = None
     attributes: Mapping[str, Any] = NOTHING  # As Atlas holds them; not kept for columns.
@@ -73,6 +83,7 @@ class Process(NamedTuple):
     operation: str | None = None
     owner: str | None = None
     sql: str | None = None
+    record: str | None = None  # The name of its flow record, if we drew it.
     masked: bool = False  # Its output does not reveal its inputs.
     inputs: tuple[str, ...] = ()  # Guids, which need not be in the graph.
     outputs: tuple[str, ...] = ()
@@ -105,6 +116,11 @@ class Graph:
     def asset_of(self, guid: str) -> Asset:
         """A column's table, or the asset itself."""
         return self.assets[self[guid].whole]
+
+    def with_fields(self, guid: str) -> list[str]:
+        """A column and the fields that are nested in it."""
+        prefix = f"{self[guid].name}."
+        return [guid, *(other for other in self.asset_of(guid).columns if self[other].name.startswith(prefix))]
 
     def owner_of(self, guid: str) -> str | None:
         """A column with no owner of its own has its table's."""

@@ -7,13 +7,14 @@ from difflib import get_close_matches
 from typing import NamedTuple, Protocol
 
 from bridge.atlas.reading import Depth, by_guid, by_name, search
-from bridge.atlas.stored import Json, Stored
+from bridge.atlas.stored import Json, Stored, is_live
 from bridge.graph.model import Asset
 from bridge.graph.reader import GraphReader
 from bridge.model import BridgeError, ConfigError, Level, Naming, Scope, Shape
 from bridge.model.scope import is_glob, matches
 from bridge.model.spelling import respelled
 from bridge.state.group import readers_in
+from bridge.state.names import is_parked
 from bridge.state.ownership import Ownership
 
 MOST_SUGGESTED = 3
@@ -65,6 +66,12 @@ def in_scope(reader: GraphReader, catalogs: Iterable[Catalog], scope: Scope) -> 
     return chosen
 
 
+def deleted_in_scope(reader: GraphReader, catalogs: Iterable[Catalog], scope: Scope) -> list[Stored]:
+    """The deleted tables in this scope, those of deleted databases too."""
+    listings = (_Listing(reader, catalog, catalog.shape, scope, []) for catalog in catalogs if catalog.shape)
+    return [table for listing in listings for table in listing.deleted_tables()]
+
+
 def by_qualified_name(
     reader: GraphReader, name: str, sources: Collection[str] = (), *, guess: bool = True
 ) -> list[Asset]:
@@ -109,6 +116,25 @@ class _Listing:
         listed = (self._found(entity, name) for name, entity in children)
         return [item for item in listed if self._takes(item.scope.database or "", item.scope.table)]
 
+    def deleted_tables(self) -> Iterator[Stored]:
+        """Atlas goes on listing a deleted entity under its parent."""
+        link = self._shape.table.link
+        if not link or not self._types.exists(self._shape.database.type):
+            return
+        homes = {guid: name for guid, name in self._databases(deleted_too=True).items() if self._takes(name)}
+        level = list(by_guid(self._client, homes, Depth.LINKS))
+        while level:
+            ends = ((parent, end) for parent in level for end in parent.related(link.down, live=False))
+            # A live folder may hold deleted ones.
+            homes = {end["guid"]: homes[parent.guid] for parent, end in ends if self._shape.file or not is_live(end)}
+            children = list(by_guid(self._client, homes, Depth.LINKS if self._shape.file else Depth.BARE))
+            for child in children:
+                database = homes[child.guid]
+                is_gone = not child.active and not is_parked(child.qualified_name)
+                if is_gone and self._takes(database, self._found(child, database).scope.table):
+                    yield child
+            level = children if self._shape.file else []
+
     def _takes(self, database: str, table: str | None = None) -> bool:
         """What is named outright is taken even if the config leaves it out."""
         pattern, name = (self._scope.database, database) if table is None else (self._scope.table, table)
@@ -127,16 +153,16 @@ class _Listing:
             return ()
         return by_name(self._client, level.type, [self._naming.qualified_name(database, table)]).values()
 
-    def _databases(self) -> dict[str, str]:
+    def _databases(self, *, deleted_too: bool = False) -> dict[str, str]:
         """Names by guid. One that is named is asked for outright too, since the search index may lag."""
         level, wanted = self._shape.database, self._scope.database
         named = list(self._named(level, wanted)) if wanted and not is_glob(wanted) else []
-        if not named:
-            headers = search(self._client, {"typeName": level.type, "excludeDeletedEntities": True})
+        if deleted_too or not named:
+            headers = search(self._client, {"typeName": level.type, "excludeDeletedEntities": not deleted_too})
             guids = (
                 h["guid"] for h in headers if _qualified_name(h).endswith(self._naming.suffix) and h["guid"] != "-1"
             )
-            named = [entity for entity in by_guid(self._client, guids) if entity.active]
+            named += [entity for entity in by_guid(self._client, guids) if entity.active or deleted_too]
         return {
             entity.guid: name
             for entity in named

@@ -18,12 +18,15 @@ from bridge.atlas.types import TypeRegistry
 from bridge.common.batching import batched
 from bridge.graph import entities
 from bridge.graph.model import Asset, Edge, Graph, Process, Way, spread
+from bridge.state.flow_store import FlowStore
+from bridge.state.flows import FlowRecord
 from bridge.state.types import COLUMN_PROCESS
 
 Typed = Mapping[str, str]  # Type names by guid.
 
 READERS = 4
 PER_REQUEST = {Depth.WHOLE: (10, 40), Depth.LINKS: (50, 140)}  # Between these, a level is shared among the readers.
+RECORDS_PER_REQUEST = 80
 # Each step costs two rounds of requests, so in a deep graph Atlas is asked which entities lie ahead.
 STEPS_BEFORE_LOOKING_AHEAD = 3
 MOST_VIEWPOINTS = 4  # Each costs a request.
@@ -43,16 +46,26 @@ class GraphReader:
         self._touching: dict[Way, dict[str, list[Process]]] = {way: {} for way in Way}
         self._type_of: dict[str, str] = {}
         self._asked: set[str] = set()
+        self.store = FlowStore(client, types)
+        self._records: dict[str, FlowRecord | None] = {}
         self._looked: set[tuple[str, Way, int]] = set()  # From where, which way and how far.
 
     def __getitem__(self, guid: str) -> Asset:
         return self._nodes[guid]
+
+    def __contains__(self, guid: str) -> bool:
+        return guid in self._nodes
 
     def load(self, wanted: Typed) -> list[Asset]:
         """Those of these assets and columns that are live. A column brings its table."""
         self._type_of.update(wanted)
         self._read(wanted)
         return [self._nodes[guid] for guid in wanted if guid in self._nodes]
+
+    def load_unknown(self, guids: Iterable[str]) -> list[Asset]:
+        """As `load`, for entities whose types are not known."""
+        unread = (guid for guid in guids if guid not in self._nodes)
+        return self.load({entity.guid: entity.type for entity in by_guid(self.client, unread) if entity.active})
 
     def walk(
         self, starts: Iterable[str], way: Way, depth: int | None = None, *, by_column: bool = False
@@ -89,6 +102,26 @@ class GraphReader:
             columns = [guid for asset in assets for guid in self._nodes[asset].columns]
             self._read([guid for way in Way for guid in self._leading_from(columns, way, by_column=True)])
         return self.graph([*assets, *neighbours])
+
+    def processes_at(self, guid: str, way: Way) -> list[str]:
+        """The guids of those that lead on from a loaded node. It makes no request."""
+        return [process.guid for process in self._touching[way][guid]]
+
+    def records(self, names: Iterable[str]) -> dict[str, FlowRecord]:
+        """The flow records that Atlas has by these names."""
+        wanted = dict.fromkeys(names)
+        unread = [name for name in wanted if name not in self._records]
+        self._records.update(dict.fromkeys(unread))
+        with ThreadPoolExecutor(READERS, "atlas-reader") as pool:
+            for found in pool.map(self.store.named, batched(unread, RECORDS_PER_REQUEST)):
+                self._records.update(found)
+        return {name: record for name in wanted if (record := self._records[name])}
+
+    def definitions(self, tables: Iterable[str]) -> dict[str, FlowRecord]:
+        """By guid, the records that hold the definitions of loaded tables, such as a view's SQL."""
+        assets = map(self._nodes.__getitem__, tables)
+        homes = {name: a.guid for a in assets for name in self.store.names_for(a.type, a.qualified_name)}
+        return {homes[name]: record for name, record in self.records(homes).items()}
 
     def graph(self, guids: Iterable[str]) -> Graph:
         """These loaded nodes as whole tables, with every edge between them. It makes no request."""

@@ -25,14 +25,18 @@ class _Tree:
         self._unfolded: set[tuple[Way, str]] = set()
 
     def lines(self) -> Iterator[str]:
+        nothing = " nothing that column lineage shows" if self._by_column and self._lineage.untraced else " nothing"
         for index, start in enumerate(self._lineage.starts):
             if index:
                 yield ""
             yield self._describe(self._graph[start])
             for way in self._lineage.distances:
                 below = list(self._branch(start, way))
-                yield f"{way.value.capitalize()}:" + ("" if below else " nothing")
+                yield f"{way.value.capitalize()}:" + ("" if below else nothing)
                 yield from below
+        if self._lineage.untraced:
+            yield "Column lineage is missing:"
+            yield from (f"   {missing}" for missing in self._lineage.untraced)
 
     def _branch(self, start: str, way: Way) -> Iterator[str]:
         distances = self._lineage.distances[way]

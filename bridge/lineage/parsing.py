@@ -71,7 +71,7 @@ def _renewed(known: Flow, fresh: Flow) -> Flow:
     ]
     were_whole = {edge.output.column for edge in kept} - {each.column for each in known.untraced}
     untraced = tuple(each for each in fresh.untraced if each.column not in were_whole)
-    return known._replace(columns=(*fresh.columns, *kept), untraced=untraced, uses=fresh.uses)
+    return known._replace(columns=(*fresh.columns, *kept), untraced=untraced, uses=fresh.uses, absent=fresh.absent)
 
 
 def _jobs(query: Query) -> list[Job]:
@@ -130,4 +130,4 @@ def _flow(query: Query, write: Write) -> Flow | None:
     )
     uses = tuple(Use(Field(_table(query, table), column), clause) for table, column, clause in write.uses)
     flow = Flow("", "", write.operation, inputs, (output,), edges, ran_at=query.ran_at)
-    return flow._replace(untraced=write.untraced, uses=uses, overwrites=write.overwrites)
+    return flow._replace(untraced=write.untraced, uses=uses, overwrites=write.overwrites, absent=write.absent)

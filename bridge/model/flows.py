@@ -88,6 +88,7 @@ class Flow(NamedTuple):
     overwrites: bool = False  # Nothing that its outputs held before can have survived it.
     possible_inputs: tuple[Reference, ...] = ()  # Read by the same run, which does not say what they fed.
     uses: tuple[Use, ...] = ()
+    absent: tuple[str, ...] = ()  # The columns that its SQL names, and that none of its tables has.
 
     @property
     def references(self) -> tuple[Reference, ...]:

@@ -57,14 +57,15 @@ def _gap(subject: Subject, holdings: Holdings, index: _Index | None) -> Gap | No
     wanted = subject.entity.tags
     if wanted and (obstacle := _obstacle(subject, holdings)):
         cause, reason = obstacle
-        return Gap(subject, cause, f"has {worded(wanted)}, which cannot work in Ranger's {subject.service}", reason)
+        difference = f"has {worded(wanted)}, which cannot work in Ranger's {subject.service}"
+        return Gap(subject, cause, difference, reason, tuple(tag.name for tag in wanted))
     if index is None:
         return None
     resources = index.by_name.get(_key_of(subject), [])
     lacking, surplus = differences(wanted, [tag for resource in resources for tag in resource.tags])
     if lacking or surplus:
         cause, reason = _likely_cause(subject, resources, index)
-        return Gap(subject, cause, _difference(subject, lacking, surplus), reason)
+        return Gap(subject, cause, _difference(subject, lacking, surplus), reason, tuple(tag.name for tag in lacking))
     return None
 
 

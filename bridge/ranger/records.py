@@ -73,3 +73,4 @@ class Gap(NamedTuple):
     cause: Cause
     difference: str  # What follows the entity's name in a sentence.
     reason: str  # The likely cause, as a clause.
+    lacking: tuple[str, ...] = ()  # The classifications that do not take effect in Ranger.

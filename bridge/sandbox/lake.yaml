@@ -42,7 +42,12 @@ raw:
       columns: {refund_id: string, payment_id: string, amount: "decimal(12,2)"}
     shipments:
       description: Parcels, from the couriers
-      columns: {shipment_id: string, order_id: bigint, courier: string, delivered_at: timestamp}
+      columns:
+        shipment_id: string
+        order_id: bigint
+        courier: string
+        recipient_phone: string | Added by the couriers, and tagged by nobody
+        delivered_at: timestamp
     stock_levels:
       description: A daily count for each warehouse
       partition: dt

@@ -121,6 +121,7 @@ class Source:
     naming: Naming  # Set it in `__init__`, usually to Naming(NAMESPACE) with a namespace from its settings.
     parallel_databases: ClassVar[int] = 8
     runs_last: ClassVar[bool] = False  # It sees less than another reader of its catalog, which should go first.
+    sql_dialect: str = "trino"  # That of its ALTER and DROP statements, as `bridge.sql.dialects` names it.
     lists_all_flows: bool = False  # `flows` yields every flow each time, so one that it leaves out is gone.
     trino_catalogs: tuple[TrinoCatalog, ...] = ()  # Where Trino shows its tables. Only for the Hive types.
     hints: Hints | None = None  # Set before a sync reads its tables. Other callers, such as `doctor`, leave it.

@@ -180,6 +180,8 @@ class Expressions:
             return untraced(unknown)
         if _PSEUDO_COLUMN.fullmatch(path[-1]):
             return NOTHING
+        if any(level.row.columns for level in scope.outwards()):
+            self.session.absent.add(".".join(path))
         return untraced(f"{'.'.join(path)!r} is not a column that Atlas has for the tables it reads")
 
     def _field(self, node: exp.Expr, scope: Scope) -> Value:

@@ -15,7 +15,7 @@ from bridge.sql.session import Session
 from bridge.sql.sources import Sources
 from bridge.sql.values import Column, either
 
-_TRACED_APART = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into", "hint"})
+_TRACED_APART = frozenset({"expressions", "from_", "joins", "laterals", "with_", "into", "hint", "settings"})
 _CLAUSES = {"group": "group", "distinct": "group"} | dict.fromkeys(("order", "sort", "cluster", "distribute"), "order")
 _SPARE_PASSES = 8  # of a recursive CTE, beyond one for each column
 _NOT_YET = Derived(Relation(unknown="a CTE is defined by itself"))

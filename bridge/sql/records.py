@@ -60,6 +60,7 @@ class Write:
     untraced: tuple[Untraced, ...] = ()
     uses: tuple[Use, ...] = ()  # of the columns that feed no edge
     overwrites: bool = False  # nothing that the target held before can be left
+    absent: tuple[str, ...] = ()  # the columns that it names, and that none of its tables has
 
     @property
     def is_complete(self) -> bool:

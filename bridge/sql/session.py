@@ -24,16 +24,17 @@ class Session:
         self.temporary: dict[Name, Derived] = {}
         self.routines: set[str] = set()  # the script's own functions that read tables
         self.tables: dict[Name, Relation] = {}  # every table that was looked up
-        # These three describe the statement that is being traced.
+        # These four describe the statement that is being traced.
         self.reads: set[Name | Location] = set()
         self.uses: set[Use] = set()
+        self.absent: set[str] = set()  # the columns that it names, and that no table has
         self.routine = ""  # one that it calls, and that may read tables
         self._clause = "select"
         self._columns_of = columns_of
         self._steps = 0
 
     def begin_statement(self) -> None:
-        self.reads, self.uses, self.routine, self._clause = set(), set(), "", "select"
+        self.reads, self.uses, self.absent, self.routine, self._clause = set(), set(), set(), "", "select"
 
     def spend(self, steps: int) -> None:
         self._steps += steps

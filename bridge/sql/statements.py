@@ -268,6 +268,7 @@ class Interpreter:
         keeps_rows = name in session.reads or bool(is_shard)
         edges = checked(self._with_hidden_reads(assigned, name), session.table(name), self.dialect)
         write = build_write(operation, name, edges, session.reads, session.uses)
+        write = replace(write, absent=tuple(sorted(session.absent)))
         # One that reads nothing has no lineage. One that calls a routine has, though it may not be known.
         if write.sources or operation == "CREATE_VIEW" or (session.routine and write.untraced):
             self.writes.append(replace(write, overwrites=(overwrites or name in self._emptied) and not keeps_rows))

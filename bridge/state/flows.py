@@ -112,6 +112,7 @@ _FLOW = codec.record(
     run=codec.TEXT,
     untraced=codec.many(codec.record(Untraced, column=codec.TEXT, cause=codec.TEXT)),
     uses=codec.many(codec.record(Use, field=_FIELD, clause=codec.TEXT)),
+    absent=_TEXTS,
     overwrites=codec.FLAG,
     possible_inputs=_REFERENCES,
 )

@@ -33,7 +33,8 @@ def test_the_demo_runs_from_the_wheel_with_only_its_extra(tmp_path_factory, tmp_
     theirs |= {"AWS_PROFILE": "production", "ATLAS_BRIDGE_CONFIG": "theirs.yaml", "no_proxy": "", "NO_PROXY": ""}
 
     command = by_home if atlas_server.home else [programs / "python", "-c", BY_URL, atlas_server.url]
-    said = run(*command, cwd=tmp_path, **theirs).stdout
+    done = run(*command, cwd=tmp_path, **theirs)
+    said, told = done.stdout, done.stderr
 
     def column(name):
         return atlas.get("hive_column", f"{name}@demo")
@@ -53,6 +54,8 @@ def test_the_demo_runs_from_the_wheel_with_only_its_extra(tmp_path_factory, tmp_
     )
     assert column("raw.customers.country") is None
     assert re.search(r"Impact: lake/raw/customers/country dropped.*\n.*\n.*newsletter\.country", said)
+    assert re.search(r"recipient_phone@demo .* looks like personal data \(phone\).* and 0 gaps\.", said + told, re.S)
+    assert "PII" in atlas.classifications(column("raw.shipments.recipient_phone"))
     assert f"{atlas_server.url} as admin / admin" in said
     assert atlas.get("hive_table", "curated.customers@demo")["guid"] in said
     assert "newsletter" in Path(re.search(r"file://(\S+)", said)[1]).read_text("utf-8")

@@ -67,7 +67,7 @@ def test_commands_work_before_the_first_sync(cli, sources, new_atlas):
     planned = counts(cli, "plan")
     for table in TABLES:
         assert counts(cli, "plan", table)["tables_added"] == 1
-        for command in ("lineage", "history", "check"):
+        for command in ("lineage", "history", "check", "audit", "impact"):
             assert "Has it been synced?" in cli(command, table, expect=2).stderr
     for source in sources:
         assert "nothing of ours" in cli("forget", source).stdout

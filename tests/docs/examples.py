@@ -44,6 +44,18 @@ LATER = [
     Example("atlas-bridge lineage lake/sales/orders/email --direction downstream --depth 2", "sales.recent.email"),
     Example("atlas-bridge lineage lake/sales --output lineage.html", "<html.*sales.orders", "lineage.html"),
     Example("atlas-bridge check lake/sales --skip descriptions --skip owners", "loops: ok.*Checked 4 tables"),
+    Example(
+        "atlas-bridge impact lake/sales/orders/email", "breaks: sales.recent.email.*may break: sales.mailing", status=1
+    ),
+    Example(
+        "atlas-bridge impact lake/sales --sql migration.sql --output impact.md",
+        "sales.orders.email.* dropped.*breaks: `sales.recent.email.*widened from bigint",
+        "impact.md",
+        status=1,
+    ),
+    Example("atlas-bridge audit lake/sales", "personal: 3 gaps.*sales.orders.email.*Audited 4 tables", status=1),
+    Example("atlas-bridge audit --output audit.csv", '"gap","hr.people.full_name.*"personal"', "audit.csv", status=1),
+    Example("atlas-bridge history lake/hr --output history.csv", '"created","full_name","add"', "history.csv"),
     Example("atlas-bridge forget lake/hr", "To release: 1 table.*Released 1 table", answers="y\n"),
     Example("atlas-bridge forget 'lake/*/tmp_*' --delete", "lake/sales/tmp_load.*Deleted 1 table", answers="y\n"),
 ]

@@ -85,6 +85,8 @@ class Cloud:
         self._lake.add_table("sales", "orders", "Orders", id="bigint", email="string", channel="string")
         update = table_event("orders")
         (reader.folder / "update.json").write_text(json.dumps(update))
+        migration = "ALTER TABLE orders DROP COLUMN email;\nALTER TABLE orders CHANGE id id decimal(20,0);\n"
+        (reader.folder / "migration.sql").write_text(migration)
         (reader.folder / "spark.jsonl").write_text(json.dumps(self._spark_run(config)) + "\n")
 
         # AWS's own command needs another botocore than ours, so this stands in for it with the queue's real reply.

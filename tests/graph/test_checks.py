@@ -74,6 +74,68 @@ def test_sensitive_values_are_followed_into_and_out_of_the_scope(lake, command, 
     assert "Did you mean 'tag_pii'" in command("check", "--sensitive", "tag_pi", expect=2)
 
 
+def test_what_reads_sensitive_data_with_no_column_lineage_is_no_all_clear(lake, command, atlas):
+    lake.add("people", Column("email", "string", tags=tags(pii="yes")), "id")
+    lake.add("orders", "id")
+    lake.add("secrets", "id", tags=tags(confidential="yes"))
+    for name in ("blind", "partly", "plain", "reviewed"):
+        lake.add(name, "id", "email")
+    lake.add("traced", "id", "loaded_at")
+    lake.add_view("after", "SELECT email FROM blind", "email")
+    lake.add_view("joined", "SELECT o.id, 1 AS one FROM orders o JOIN people p ON p.id = o.id", "id", "one")
+    lake.add_view("whole", "SELECT id FROM secrets", "id")
+    lake.flows = [
+        *(lake.job(name, ["people"], name) for name in ("blind", "reviewed")),
+        *(lake.job(name, ["people"], name, id="people.id") for name in ("partly", "traced")),
+        lake.job("plain", ["orders"], "plain"),
+        lake.query(f"UNLOAD (SELECT email FROM people) TO 's3://{lake.namespace}/mail/' WITH (format = 'JSON')"),
+        lake.query(f"UNLOAD (SELECT * FROM people WHERE id > '') TO 's3://{lake.namespace}/all/' WITH (a = 1)"),
+        lake.query(f"UNLOAD (SELECT id FROM people) TO 's3://{lake.namespace}/ids/' WITH (format = 'JSON')"),
+    ]
+    lake.sync()
+    atlas.add_classification(lake.entity("reviewed"), "Reviewed", {"by": "stewards"})
+    reads = "has no sensitive classification, but reads db.people with no column lineage to tell whether it holds "
+    blind = "db.blind", f"{reads}db.people.email (tag_pii): the job states no column lineage"
+    paths = [f"s3://{lake.namespace}/{folder}/" for folder in ("all", "mail", "ids")]
+
+    assert findings(command, lake, "mem/db", "--only", "sensitive", "--cleared", "reviewed") == [
+        blind,
+        ("db.partly", f"{reads}db.people.email (tag_pii): no column edge leads to email"),
+        ("db.whole.id", "has no sensitive classification, but is derived from db.secrets.id (tag_confidential)"),
+        *((path, f"{reads}db.people.email (tag_pii): {path} has no columns in Atlas") for path in paths[:2]),
+    ]
+    assert findings(command, lake, "mem/db/after", "--only", "sensitive") == [blind]
+    missing = "Column lineage is missing:\n   db.people -> db.blind: the job states no column lineage\n"
+    assert missing in command("lineage", "mem/db/people/email")
+    assert command("lineage", "mem/db/after/email").endswith(missing)
+    assert command("lineage", "mem/db/after").endswith(missing)
+    untraced = json.loads(command("lineage", "mem/db/people/id", "--json"))["untraced"]
+    assert [item["target"].partition("@")[0] for item in untraced] == ["db.blind", "db.reviewed", *paths[::2]]
+    command("lineage", "mem/db/after", "--format", "mermaid")
+    assert "warning: column lineage is missing in db.people -> db.blind" in command.errors
+
+
+def test_a_view_that_names_a_column_that_is_gone_is_a_dead_link(lake, command):
+    lake.add("people", "id", "email", "city", Column("mail", "string", stable_id="1"))
+    lake.add("orders", "id", "total")
+    lake.add_view("selects", "SELECT lower(email) AS contact FROM people", "contact")
+    lake.add_view("filters", "SELECT o.id FROM orders o JOIN people p ON p.id = o.id WHERE p.city > ''", "id")
+    lake.add_view("star", "SELECT * FROM people", "id", "email")
+    lake.add_view("renamed", "SELECT mail FROM people", "mail")
+    lake.add_view("fine", 'SELECT id AS email, "$path" AS city FROM people ORDER BY email', "email", "city")
+    lake.sync()
+    assert "dead-links: ok" in command("check", "mem/db", "--only", "dead-links")
+    lake.add("people", "id", Column("address", "string", stable_id="1"))
+    lake.sync()
+
+    assert findings(command, lake, "mem/db", "--only", "dead-links") == [
+        ("db.filters", "reads the column p.city, which has been dropped"),
+        ("db.renamed", "reads the column mail, which none of its tables has in Atlas"),
+        ("db.selects", "reads the column email, which has been dropped"),
+        ("db.star", "reads the column email, which has been dropped"),
+    ]
+
+
 def test_loops_unused_marts_owners_and_descriptions(lake, command, atlas, proxy):
     mart_lake(lake)
     described = {"description": "Known", "owner": "team"}

@@ -1,5 +1,6 @@
 """`history`, on the real Atlas's audit log."""
 
+import csv
 import json
 from datetime import UTC, datetime
 from itertools import count
@@ -98,6 +99,42 @@ def test_it_follows_renames_propagation_and_a_table_that_was_deleted_and_came_ba
     assert [revision["event"] for revision in table["revisions"]] == ["deleted", "created"]
     net = command("history", "mem/db/orders", "--since", renamed, "--net")
     assert changes(net) == ["~ column email: type string -> binary"]
+
+
+def test_it_tells_of_one_classification_across_live_and_deleted_tables(lake, command, atlas, tmp_path):
+    def pii(name):
+        return Column(name, "string", tags=tags(pii="=yes", tier="gold"))
+
+    lake.add("people", pii("email"), pii("phone"), "city")
+    lake.add("plain", "id")
+    lake.add("old", pii("email"))
+    lake.add("closed.people", pii("email"))
+    lake.sync()
+    lake.add("people", Column("email", "binary"))
+    del lake.tables["db"]["old"], lake.tables["closed"]
+    lake.sync()
+    atlas.await_search()
+
+    command("history", "mem", "--classification", "TAG_PI?", "--output", str(tmp_path / "pii.csv"))
+
+    with (tmp_path / "pii.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.DictReader(file))
+    fields = ("event", "column", "action", "what", "old", "new")
+    told = [(row["table"].partition("@")[0], *map(row.get, fields)) for row in rows]
+    assert sorted(told) == [
+        ("closed.people", "created", "email", "add", "tag", "", "'=yes"),
+        ("closed.people", "deleted", "email", "remove", "tag", "'=yes", ""),
+        ("db.old", "created", "email", "add", "tag", "", "'=yes"),
+        ("db.old", "deleted", "email", "remove", "tag", "'=yes", ""),
+        ("db.people", "changed", "email", "remove", "tag", "'=yes", ""),
+        ("db.people", "changed", "phone", "remove", "column", "string", ""),
+        ("db.people", "created", "email", "add", "tag", "", "'=yes"),
+        ("db.people", "created", "phone", "add", "tag", "", "'=yes"),
+    ]
+    assert {row["user"] for row in rows} == {"admin"} and datetime.fromisoformat(rows[0]["time_utc"])
+    assert command("history", "mem/*/o*").endswith("deleted by admin\n")
+    assert command("history", "mem/db/plain", "--classification", "tag_pii") == "No such changes in 1 table.\n"
+    assert "Did you mean 'tag_pii'" in command("history", "mem", "--classification", "tag_pi", expect=2)
 
 
 def test_it_says_when_the_log_is_empty_or_has_lost_its_start(lake, command, proxy):

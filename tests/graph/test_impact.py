@@ -57,18 +57,18 @@ def test_plan_and_sync_name_what_breaks_with_owners(lake):
         lake.job("export", ["contacts"], "export"),
     ]
     lake.sync()
-    lake.add("orders", Column("id", "bigint"), Column("remark", "string", stable_id="3"))
+    lake.add("orders", Column("id", "date"), Column("remark", "string", stable_id="3"))
     del lake.tables["db"]["old"]
     expected = [
         ("mem/db/old", "dropped", [("db.archive", "records")]),
         (
             "mem/db/orders/day",
-            f"dropped{BY_TABLE}",
+            "dropped",
             [("db.mart", "analytics"), ("db.contacts", None), ("db.export", "partners")],
         ),
         ("mem/db/orders/email", "dropped", [("db.mart.email", "analytics"), ("db.contacts.address", None)]),
         ("mem/db/orders/email", f"dropped{BY_TABLE}", [("db.export", "partners")]),
-        ("mem/db/orders/id", "retyped from int to bigint", [("db.mart.id", "analytics")]),
+        ("mem/db/orders/id", "retyped from int to date", [("db.mart.id", "analytics")]),
         ("mem/db/orders/note", "renamed to remark", [("db.mart.note", "analytics")]),
     ]
     assert told(lake, lake.sync(dry_run=True, fail_on="breaking", expect=1)) == expected
@@ -97,7 +97,7 @@ def test_it_costs_nothing_when_nothing_breaks_and_little_when_much_does(lake, pr
     assert added_requests() == 0
     for name in names:
         lake.add(name, "id")
-    assert 0 < added_requests() <= 3
+    assert 0 < added_requests() <= 4
     assert len(lake.sync(dry_run=True).impact) == len(names)
 
 

@@ -177,7 +177,7 @@ def test_other_peoples_text_stays_text_and_within_slacks_limit(webhook):
 
     @given(st.lists(texts, min_size=1, max_size=30))
     def holds(names):
-        details = tuple(Detail("change", "type", "type", name, name, name) for name in names)
+        details = tuple(Detail("change", "type", "type", name, name, f"{name}?") for name in names)
         downstream = {ORDERS._replace(column=name): [Dependent(name, "t", name, 1)] for name in names}
         digest = Digest.of(breaking_notices(Change("change", "table", ORDERS, "", details=details), None, downstream))
         deliver(target(webhook), digest)

@@ -59,6 +59,22 @@ def test_what_tagsync_delivered_is_no_finding_and_nothing_is_written(
     assert asked == {("GET", part) for part in ("v2", "tagresourcemaps", "tags", "resources")}
 
 
+def test_an_audit_says_what_ranger_has(lake, people, atlas, command, tagsync, atlas_topic, namespace):
+    with tagsync.paused():
+        atlas.add_classification(lake.entity("people.email"), "Confidential")
+        atlas_topic.catch_up()
+        report = json.loads(command("audit", "mem/db/people/email", "--json", expect=1))
+        table = command("audit", "mem/db/people/email", "--classification", "PII")
+
+    assert [(row["classification"], row["in_ranger"]) for row in report["classifications"]] == [
+        ("Confidential", False),
+        ("PII", True),
+    ]
+    problem = f"has Confidential, which Ranger's {namespace}_hive lacks: {BEHIND}"
+    assert [(gap["gap"], gap["problem"]) for gap in report["gaps"]] == [("ranger", problem)]
+    assert table.splitlines()[1].split() == [lake.name("db.people.email"), "PII", "-", "yes", "a", "person"]
+
+
 def test_each_difference_is_named_while_tagsync_is_behind(lake, people, atlas, check, tagsync, atlas_topic):
     lake.add_view("mailing", "SELECT phone FROM people", "phone")
     lake.add("dropped", "secret")

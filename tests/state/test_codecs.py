@@ -44,9 +44,9 @@ FLOW_RECORD = FlowRecord(
     "lake",
     "primary",
     Home("guid", "hive_table", "shop.users@primary", "lake", "shop", "users"),
-    TABLE,
-    (FLOW,),
-    Query("SELECT ?", "trino", TABLE, ran_at=NOON, destination=TABLE, known_inputs=(TABLE,)),
+    location=TABLE,
+    flows=(FLOW,),
+    query=Query("SELECT ?", "trino", TABLE, ran_at=NOON, destination=TABLE, known_inputs=(TABLE,)),
     query_digest="digest",
     with_columns=False,
     cursor="cursor",
@@ -68,7 +68,8 @@ FLOW_RECORD = FlowRecord(
 )
 LATER_FLOW_RECORD = replace(
     FLOW_RECORD,
-    flows=(FLOW._replace(possible_inputs=(TABLE,)),),
+    is_view=True,
+    flows=(FLOW._replace(absent=("fax",), possible_inputs=(TABLE,)),),
     gaps=(Gap("guess", "guid", ("guid-5",), "It does not say."),),
 )
 # These samples, as format 2 stores them. The file is never written anew.

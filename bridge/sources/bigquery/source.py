@@ -24,6 +24,7 @@ from bridge.sources.shared.google.shape import BIGQUERY_IDENTITY, BIGQUERY_SHAPE
 class BigQuerySource(Source):
     shape = BIGQUERY_SHAPE
     naming = BigQueryNaming()
+    sql_dialect = "bigquery"
     parallel_databases = MAX_CONNECTIONS // WORKERS
     settings: BaseBigQuerySettings
 

@@ -23,6 +23,7 @@ _LOCAL_ENGINES = frozenset({"Atomic", "Ordinary", "Replicated", "Shared", "Memor
 
 class ClickHouseSource(Source):
     shape = CLICKHOUSE
+    sql_dialect = "clickhouse"
     parallel_databases = 4
     settings: BaseClickHouseSettings
 

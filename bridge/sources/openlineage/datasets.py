@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from bridge.model import Field, Reference
+from bridge.model import Field, Reference, Use
 from bridge.sources.openlineage.events import Dataset, Event, ExplicitLineage, FieldOrigins, Origin
 from bridge.sources.shared.dataset_names import STORAGE, reference, table_behind
 from bridge.sources.shared.jobs import Write
+
+# Any other indirect use, such as FILTER or CONDITIONAL, chooses among rows or values.
+_CLAUSES = {"JOIN": "join", "GROUP_BY": "group", "WINDOW": "group", "SORT": "order"}
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Datasets:
             if output in self.stated:
                 write.add(self.stated[output])
                 write.edges = write.edges or dict(observed.edges)
+                write.uses |= observed.uses
             else:
                 write.add(observed)
                 # Among several outputs, column lineage tells which inputs feed this one.
@@ -80,7 +84,12 @@ class Datasets:
 
 
 def _add_origins(write: Write, origins: Iterable[Origin]) -> None:
-    write.inputs.update(reference(origin.namespace, origin.name) for origin in origins if _is_dataset(origin))
+    for origin in filter(_is_dataset, origins):
+        dataset = reference(origin.namespace, origin.name)
+        write.inputs.add(dataset)
+        for step in origin.transformations:
+            if origin.field and step.type.upper() == "INDIRECT":
+                write.uses.add(Use(Field(dataset, origin.field), _CLAUSES.get(step.subtype.upper(), "filter")))
 
 
 def _add_fields(write: Write, output: Reference, fields: Mapping[str, FieldOrigins]) -> None:

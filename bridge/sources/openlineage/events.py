@@ -58,6 +58,7 @@ class Part(BaseModel):
 
 class Transformation(Part):
     type: Text = "DIRECT"
+    subtype: Text = ""
     masking: bool = False
 
 

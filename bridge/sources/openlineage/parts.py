@@ -24,7 +24,8 @@ def parts_of(head: Flow, datasets: Datasets) -> Iterator[Flow]:
         for output, write in writes.items():
             inputs = tuple(sorted(write.inputs))
             edges = tuple(ColumnEdge(field, (source,), masked) for (field, source), masked in write.edges.items())
-            yield blank._replace(operation=operation, inputs=inputs, outputs=(output,), columns=edges)
+            uses = tuple(sorted(write.uses))
+            yield blank._replace(operation=operation, inputs=inputs, outputs=(output,), columns=edges, uses=uses)
 
 
 def joined(parts: Sequence[Flow]) -> list[Flow]:
@@ -72,5 +73,5 @@ def _datasets(parts: Sequence[Flow]) -> Datasets:
         else:
             writes = datasets.observed if part.operation == _OBSERVED else datasets.stated
             edges = {(edge.output, source): edge.masked for edge in part.columns for source in edge.inputs}
-            writes.setdefault(part.outputs[0], Write()).add(Write(set(part.inputs), edges))
+            writes.setdefault(part.outputs[0], Write()).add(Write(set(part.inputs), edges, uses=set(part.uses)))
     return datasets

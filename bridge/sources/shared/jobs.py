@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bridge.model import ColumnEdge, Field, Flow, Reference
+from bridge.model import ColumnEdge, Field, Flow, Reference, Use
 from bridge.model.paths import FILE_SYSTEMS, lasting_path
 
 _DAY = r"20\d\d[-_/]?(?:0[1-9]|1[0-2])[-_/]?(?:0[1-9]|[12]\d|3[01])"
@@ -46,10 +46,12 @@ class Write:
     edges: dict[tuple[Field, Field], bool] = field(default_factory=dict)  # (output, input): masked
     outputs: set[Reference] = field(default_factory=set)
     tables: dict[Reference, Reference] = field(default_factory=dict)
+    uses: set[Use] = field(default_factory=set)  # The columns that only choose, group or order its rows.
 
     def add(self, other: "Write") -> None:
         self.inputs |= other.inputs
         self.outputs |= other.outputs
+        self.uses |= other.uses
         self.tables |= other.tables
         for edge, masked in other.edges.items():
             self.add_edge(edge, masked)
@@ -70,7 +72,12 @@ class Write:
         columns = tuple(
             ColumnEdge(output, tuple(sorted(grouped[output, masked])), masked) for output, masked in sorted(grouped)
         )
-        return Flow(key, name, "JOB", tuple(sorted(inputs)), tuple(sorted(outputs)), columns, sql, ran_at)
+        feeding = set().union(*grouped.values())
+        # Spark adds a filter on each join key in some events and not in others, so there the join alone is told.
+        named = {Use(self._field(column), clause) for column, clause in self.uses}
+        named -= {Use(column, "filter") for column, clause in named if clause == "join"}
+        uses = tuple(sorted(use for use in named if use.field.dataset in inputs and use.field not in feeding))
+        return Flow(key, name, "JOB", tuple(sorted(inputs)), tuple(sorted(outputs)), columns, sql, ran_at, uses=uses)
 
     def _named(self, dataset: Reference) -> Reference:
         return self.tables.get(dataset, dataset)
@@ -79,4 +86,4 @@ class Write:
         return Field(self._named(column.dataset), column.column)
 
     def __len__(self) -> int:
-        return len(self.inputs) + len(self.edges) + len(self.outputs) + len(self.tables)
+        return len(self.inputs) + len(self.edges) + len(self.outputs) + len(self.tables) + len(self.uses)

@@ -18,6 +18,7 @@ from bridge.sources.sql.settings import BaseSqlSettings
 from bridge.sources.sql.sqlite import Sqlite
 from bridge.sources.sql.tables import RDBMS, to_table
 from bridge.sources.sql.urls import REDSHIFT_PORT, open_catalog
+from bridge.sql.dialects import DIALECTS
 
 TABLES_PER_QUERY = 1000
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -41,6 +42,8 @@ class SqlSource(Source):
         self._has_login = is_resolved(settings.url, settings.password)
         is_sqlite = self._has_login and isinstance(self.catalog, Sqlite)
         self.naming = _SqliteNaming(settings.namespace, folds_case=True) if is_sqlite else Naming(settings.namespace)
+        if self._has_login and self.catalog.system in DIALECTS:
+            self.sql_dialect = self.catalog.system
 
     @cached_property
     def catalog(self) -> Catalog:

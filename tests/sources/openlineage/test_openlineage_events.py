@@ -247,6 +247,7 @@ def test_column_lineage_tells_several_outputs_apart_and_a_plain_use_outranks_a_m
 
     assert edges([p, q]) == {("a", "p"), ("b", "q")}
     assert (column_edges(p), q.columns) == ({("x", "a.x", False)}, ())
+    assert [(use.field, use.clause) for use in q.uses] == [((q.inputs[0], "x"), "filter")]
 
 
 def test_explicit_lineage_of_a_job_replaces_inputs_times_outputs():
