@@ -83,7 +83,16 @@ class TableFunctions:
         is_routine = node.text("db") and node.text("db").lower() not in BIGQUERY_PREFIXES
         if self._dialect.name == "bigquery" and function in _PASS_COLUMNS_ON and not is_routine:
             return self._passed_on(call, _PASS_COLUMNS_ON[function], scope)
-        return None
+        return self._in_catalog(node) if self._dialect.name == "bigquery" else None
+
+    def _in_catalog(self, node: exp.Expr) -> Relation | None:
+        """The BigQuery source writes a table function as a view. That cannot tell what becomes of data passed to it."""
+        call = node.this
+        if not isinstance(call, exp.Anonymous) or call.find(exp.Column, exp.Query, exp.TableArgument):
+            return None
+        parts = tuple(".".join(filter(None, (node.text("catalog"), node.text("db"), call.name))).split("."))
+        name = self._session.name(parts) if len(parts) > 1 and parts[0].lower() not in BIGQUERY_PREFIXES else None
+        return self._session.read(parts) if name and self._session.table(name).columns else None
 
     def _document_table(self, call: exp.Expr, scope: Scope) -> Relation:
         """JSON_TABLE or XMLTABLE, as `respelling` leaves it: the inputs, then the columns, a counter in brackets."""

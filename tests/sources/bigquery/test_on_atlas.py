@@ -148,10 +148,12 @@ def test_lineage_runs_through_a_link_biglake_and_any_spelling(bq, sync, atlas, n
     )
     bq.put_view(f"{ours}.Crm.everyone", sql, id_)
     bq.put_function(f"{ours}.Crm.some", "SELECT id AS person FROM Crm.everyone WHERE id > least")
+    bq.put_view(f"{ours}.Crm.top", f"SELECT person FROM `{ours}.Crm.some`(5)", field("person"))
     assert sync(projects=[f"{namespace}*"]).failures == []
 
     lake, everyone = f"bigquery:{ours}.`my-lake.raw`.events", f"bigquery:{ours}.Crm.everyone.id"
-    assert atlas.lineage(atlas.get("bigquery_column", f"bigquery:{ours}.Crm.some.person"), "INPUT") == {
+    assert atlas.lineage(atlas.get("bigquery_column", f"bigquery:{ours}.Crm.top.person"), "INPUT") == {
+        (f"bigquery:{ours}.Crm.some.person", f"bigquery:{ours}.Crm.top.person"),
         (f"bigquery:{theirs}.market.people.id", f"bigquery:{ours}.bought.people.id"),
         (f"bigquery:{ours}.bought.people.id", everyone),
         (f"{lake}.id", everyone),
