@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from bridge.common.batching import chunks
-from bridge.common.secrets import redact_patterns
 from bridge.lineage.batch import RecordBatch
 from bridge.lineage.context import LineageContext
 from bridge.lineage.open_runs import completed
@@ -89,7 +88,7 @@ class HistoryReader:
 
     def _add_flow(self, flow: Flow) -> None:
         # A key or a name may spell out a path, with its partition values.
-        stored = flow._replace(key=token(flow.key), name=redact_patterns(name_without_values(flow.name)))
+        stored = flow._replace(key=token(flow.key), name=name_without_values(flow.name))
         self._wait(replace(self._context.blank_record(self._source, flow.key), flows=(stored,)))
 
     def _wait(self, record: FlowRecord) -> None:

@@ -1,6 +1,5 @@
 """From Google's fully qualified names to references."""
 
-from bridge.common.secrets import redact_patterns
 from bridge.model import Reference
 from bridge.sources.shared.google.names import BIGQUERY, QualifiedName, bigquery_address, split_database
 
@@ -17,7 +16,7 @@ _SERVERS = {
 
 def reference_for(fully_qualified_name: str) -> Reference:
     name = QualifiedName.parse(fully_qualified_name)
-    return (name and _reference(name)) or Reference(CATALOG_ENTRY, "", (redact_patterns(fully_qualified_name),))
+    return (name and _reference(name)) or Reference(CATALOG_ENTRY, "", (fully_qualified_name,))
 
 
 def _reference(name: QualifiedName) -> Reference | None:
