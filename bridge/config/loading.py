@@ -49,7 +49,8 @@ def parse_config(document: Any, origin: str = "the config", folder: Path = Path(
     """Check a config that is already a mapping, and resolve its references."""
     if not isinstance(document, Mapping):
         raise ConfigError(f"{origin}: must be a mapping with the keys atlas and sources")
-    values = References(origin, folder).resolve(_without_disabled_sources(document))
+    references = References(origin, folder)
+    values = references.resolve(_without_disabled_sources(document, references))
     for key in ("atlas", "ranger"):
         server = values.get(key)
         if isinstance(server, dict) and isinstance(server.get("ca_file"), str):
@@ -91,17 +92,30 @@ def is_disabled(source: Any) -> bool:
     return isinstance(source, Mapping) and str(source.get("enabled")).lower() in ("false", "no", "off")
 
 
-def _without_disabled_sources(document: Mapping[str, Any]) -> dict[str, Any]:
+def _without_disabled_sources(document: Mapping[str, Any], references: References) -> dict[str, Any]:
     """A disabled source's secrets need not exist, so only its type and namespace are kept."""
     values = dict(document)
     if isinstance(values.get("sources"), Mapping):
         values["sources"] = {
-            key: DisabledSource(type=str(source.get("type")), namespace=source.get("namespace"))
+            key: _disabled(source, references, f"sources.{key}", names_paths="storage_namespace" not in values)
             if is_disabled(source)
             else source
             for key, source in values["sources"].items()
         }
     return values
+
+
+def _disabled(source: Mapping[str, Any], references: References, where: str, *, names_paths: bool) -> DisabledSource:
+    """Switching a source off must not rename the storage paths of the others."""
+    kind, namespace = str(source.get("type")).lower(), None
+    if names_paths and kind in ("glue", "athena", "s3"):
+        try:
+            namespace = references.resolve(source.get("namespace"), f"{where}.namespace")
+        except ConfigError as error:
+            raise ConfigError(
+                f"{error}. Storage paths may be named after it, unless you set storage_namespace."
+            ) from None
+    return DisabledSource(type=kind, namespace=namespace)
 
 
 def _fetch_from_aws(origin: str) -> bytes:

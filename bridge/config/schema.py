@@ -41,8 +41,7 @@ class DisabledSource(SourceSettings):
         return ()
 
     def storage_namespace(self) -> str | None:
-        # Switching a source off must not rename the storage paths of the others.
-        return self.namespace if self.type in ("glue", "athena", "s3") else None
+        return self.namespace
 
 
 def _typed_source(value: Any) -> Any:

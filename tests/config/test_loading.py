@@ -147,6 +147,19 @@ def test_a_disabled_source_needs_no_secret_and_keeps_the_storage_namespace(load)
     assert config.path_namespace == "first"
 
 
+def test_a_disabled_sources_namespace_is_resolved_if_it_names_the_storage_paths(load, monkeypatch):
+    disabled = "sources:\n  old:\n    type: Glue\n    namespace: ${env:NS}\n    enabled: false\n"
+    text = CLEAN.replace("sources:\n", disabled)
+    monkeypatch.setenv("NS", "first")
+    assert load(text).path_namespace == "first"
+
+    monkeypatch.delenv("NS")
+    with pytest.raises(ConfigError, match=r"sources\.old\.namespace: .* NS is not set.*storage_namespace"):
+        load(text)
+    assert load(text + "storage_namespace: paths\n").path_namespace == "paths"
+    assert load(text.replace("Glue", "sql")).path_namespace == load(CLEAN).path_namespace
+
+
 @pytest.mark.parametrize("unset", ["AWS_REGION", "AWS_DEFAULT_REGION"])
 def test_config_and_secrets_come_from_aws(aws, monkeypatch, unset):
     monkeypatch.delenv(unset)
