@@ -7,11 +7,13 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from datetime import UTC, datetime
 from typing import Any
 
 import requests
 from requests.adapters import HTTPAdapter
 
+from bridge.atlas.clock import Clock
 from bridge.atlas.errors import AtlasDenied, AtlasError, AtlasLoginError, AtlasUnavailable
 from bridge.atlas.first_use import FirstUses
 from bridge.atlas.gate import WriteGate
@@ -26,12 +28,18 @@ FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 15.0
 # A lock conflict and a bad payload both come as a bare 500, so it gets fewer tries before the caller splits its batch.
 SERVER_ERROR_RETRIES = 3
+# Writes in a row, after which the server is at fault. Halving a batch down to its one slow table takes fewer.
+SLOW_WRITES_TOLERATED = 10
 _GATEWAY_STATUSES = {429, 502, 503, 504}
 _PASSING_CODES = {"", "ATLAS-500-00-001", "ATLAS-500-00-005", "ATLAS-500-00-007", "ATLAS-500-00-014"}
 
 
 class _NodeDown(Exception):
     """This node did not serve the request; another node, or a later try, may."""
+
+
+class _TimedOut(_NodeDown):
+    """The node took the request, and did not finish it."""
 
 
 class AtlasClient:
@@ -43,6 +51,8 @@ class AtlasClient:
         self.gate = WriteGate(settings.max_writers)
         self.deadline: float | None = None  # On the monotonic clock. No request outlasts it.
         self.writes = 0  # Grows with every write that is sent.
+        self.clock = Clock()
+        self._slow_writes = 0  # Since the last write that succeeded.
         self._may_write = True
         self._first_uses = FirstUses()
         self._session = _open_session(settings)
@@ -61,7 +71,9 @@ class AtlasClient:
         if not self._may_write:
             raise RuntimeError(f"a dry run tried to write: {method} {path}")
         with self._first_uses.one_at_a_time(method, path, body):
-            return self.request(method, path, params, body, writes=True)
+            reply = self.request(method, path, params, body, writes=True)
+        self._slow_writes = 0
+        return reply
 
     def request(self, method: str, path: str, params: Params = (), body: Any = None, *, writes: bool = False) -> Any:
         data = None if body is None else json.dumps(body, separators=(",", ":")).encode()
@@ -71,6 +83,8 @@ class AtlasClient:
             try:
                 return self._attempt(method, path, params, data, writes)
             except _NodeDown as down:
+                if writes and isinstance(down, _TimedOut) and attempt >= min(self.settings.retries, 1):
+                    self._blame_the_write()
                 if attempt >= self.settings.retries:
                     raise AtlasUnavailable(f"Atlas at {self.url} {down}. Check atlas.url and the server.") from None
                 if self._fail_over():
@@ -91,9 +105,21 @@ class AtlasClient:
     def close(self) -> None:
         self._session.close()
 
+    def _blame_the_write(self) -> None:
+        """Unless the node is down, one write that it cannot finish must not stop the others."""
+        if not self._is_active(self.url):
+            return
+        self._slow_writes += 1
+        if self._slow_writes < SLOW_WRITES_TOLERATED:
+            raise AtlasError(
+                "Atlas is up, but did not finish writing this in time. Raise atlas.timeout, or a gateway's."
+            )
+        self._slow_writes = 0
+        raise AtlasUnavailable(f"Atlas at {self.url} is up, but finishes no write in time. Check its storage.")
+
     def _attempt(self, method: str, path: str, params: Params, data: bytes | None, writes: bool) -> Any:
         with self.gate.slot() if writes else nullcontext():
-            started = time.monotonic()
+            started, sent = time.monotonic(), datetime.now(UTC)
             strained = True
             try:
                 response = self._send(self.url, method, path, params, data)
@@ -102,6 +128,7 @@ class AtlasClient:
                 if writes:
                     self.writes += 1
                     self.gate.observe(strained)
+        self.clock.observe(response.headers.get("Date"), sent)
         return self._interpret(response)
 
     def _send(self, url: str, method: str, path: str, params: Params, data: bytes | None) -> requests.Response:
@@ -123,6 +150,8 @@ class AtlasClient:
                     f"The TLS certificate of {url} is not trusted: {cause}. For a private CA, set atlas.ca_file."
                 ) from None
             raise _NodeDown("did not complete a TLS handshake (is it http, not https?)") from None
+        except requests.ReadTimeout:
+            raise _TimedOut("did not answer in time") from None
         except requests.Timeout:
             raise _NodeDown("did not answer in time") from None
         except requests.RequestException as error:
@@ -131,7 +160,7 @@ class AtlasClient:
     def _interpret(self, response: requests.Response) -> Any:
         status = response.status_code
         if status in _GATEWAY_STATUSES:
-            raise _NodeDown(f"answered {status} {response.reason}")
+            raise (_TimedOut if status == 504 else _NodeDown)(f"answered {status} {response.reason}")
         if status == 401 or (response.is_redirect and "/api/atlas/" not in _without_query(response)):
             where = f" and redirected to {_without_query(response)}" if response.is_redirect else ""
             raise AtlasLoginError(f"Atlas at {self.url} refused the login{where}. Check {self._login_keys()}.")

@@ -116,6 +116,21 @@ def test_a_passing_fault_is_retried(connect, proxy, fault):
     assert connect(timeout="2s", retries=4).get(HIVE_TABLE)["name"] == "hive_table"
 
 
+def test_a_write_that_times_out_is_its_own_fault_only_while_atlas_is_up(connect, proxy, monkeypatch):
+    monkeypatch.setattr("bridge.atlas.client.SLOW_WRITES_TOLERATED", 2)
+    client = connect(timeout="1s", retries=0)
+    proxy.hook = lambda request: Fault.HANG if request.is_write else Reply(200, {"Status": "ACTIVE"})
+
+    with pytest.raises(AtlasError, match=r"Raise atlas\.timeout"):
+        client.write("POST", "v2/entity/bulk", {})
+    proxy.hook = lambda request: Reply(504) if request.is_write else Reply(200, {"Status": "ACTIVE"})
+    with pytest.raises(AtlasUnavailable, match="finishes no write"):
+        client.write("POST", "v2/entity/bulk", {})
+    proxy.hook = lambda request: Reply(504)
+    with pytest.raises(AtlasUnavailable, match=r"atlas\.url"):
+        client.write("POST", "v2/entity/bulk", {})
+
+
 def test_a_refusal_is_not_retried_and_keeps_its_code(connect, proxy):
     with pytest.raises(AtlasError) as raised:
         connect().write("POST", "v2/entity/bulk", {"entities": [{"typeName": "hive_db", "attributes": {}}]})
