@@ -63,6 +63,7 @@ def backfill(
         str | None,
         typer.Option(metavar="WHEN", help="Read query history from this date or time, or this long ago (7d)."),
     ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what it would change, and write nothing.")] = False,
     shard: ShardOption = "1/1",
     allow_deletes: AllowDeletesOption = 0,
     verbose: VerboseOption = False,
@@ -73,13 +74,14 @@ def backfill(
 
     \b
     Examples:
-      atlas-bridge backfill lake/sales
+      atlas-bridge backfill lake/sales --dry-run
       atlas-bridge backfill --since 2026-12-01
     """
     from bridge.cli.moments import parse_moment
 
     start = parse_moment(since, "--since") if since else None
-    _run(config, scopes, shard, as_json=json, diff=verbose, allow_deletes=allow_deletes, backfill=True, since=start)
+    options = {"allow_deletes": allow_deletes, "backfill": True, "since": start, "dry_run": dry_run}
+    _run(config, scopes, shard, as_json=json, diff=verbose or dry_run, **options)
 
 
 def _run(

@@ -28,6 +28,16 @@ def config(cli, aws, atlas_settings, namespace):
     return config
 
 
+def test_a_dry_run_of_backfill_shows_what_was_edited_in_atlas(cli, aws, config, atlas, namespace):
+    aws.put_table("sales", glue_table("orders", id="int"))
+    cli("sync")
+    column = atlas.get("hive_column", f"sales.orders.id@{namespace}")
+    atlas.set_attribute(column, "type", "date")
+
+    assert "~ column id: type date -> int" in cli("backfill", "--dry-run").stdout
+    assert atlas.by_guid(column)["attributes"]["type"] == "date"
+
+
 def test_plan_reads_like_a_diff_and_sync_carries_it_out(cli, aws, config, atlas, namespace):
     aws.put_table("sales", glue_table("orders", id="int", note="string"))
     aws.put_table("sales", glue_table("old", id="int"))
