@@ -1,5 +1,6 @@
 """Reads entities in bulk: from the graph wherever the answer must be exact, from the search index otherwise."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, TypeVar
@@ -107,6 +108,12 @@ def search(client: AtlasClient, query: Mapping[str, Any]) -> Iterator[Json]:
         return client.request("POST", "v2/search/basic", body={**query, **window}).get("entities") or []
 
     return _paged(page)
+
+
+def near_namespace(namespace: str | None) -> list[Json]:
+    """Criteria that the names in a namespace meet. The index holds words, so it cannot match across punctuation."""
+    word = max(re.findall(r"[A-Za-z0-9]+", namespace or ""), key=len, default="")
+    return [{"attributeName": "qualifiedName", "operator": "contains", "attributeValue": word}] if word else []
 
 
 def scan(client: AtlasClient, type_name: str, suffix: str) -> Iterator[str]:

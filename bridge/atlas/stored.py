@@ -6,11 +6,19 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from bridge.model import Link
+from bridge.model.records import NOTHING
 
 GROUP = "atlas_bridge"
 # The attributes that lead from a data set to processes, with their relationships.
 PROCESS_SIDES = {"inputToProcesses": "dataset_process_inputs", "outputFromProcesses": "process_dataset_outputs"}
 Json = dict[str, Any]
+
+
+class Attached(NamedTuple):
+    """What matters most of a classification."""
+
+    propagate: bool
+    value: str | None
 
 
 class Summary(NamedTuple):
@@ -21,6 +29,7 @@ class Summary(NamedTuple):
     qualified_name: str
     active: bool
     group: Mapping[str, Any]  # Our business metadata.
+    attached: Mapping[str, Attached] = NOTHING  # Its direct classifications, by name.
 
 
 @dataclass(frozen=True)
@@ -89,7 +98,11 @@ class Stored:
 
     @property
     def summary(self) -> Summary:
-        return Summary(self.guid, self.type, self.qualified_name, self.active, self.group)
+        attached = {
+            name: Attached(bool(each.get("propagate")), (each.get("attributes") or {}).get("value"))
+            for name, each in self.classifications.items()
+        }
+        return Summary(self.guid, self.type, self.qualified_name, self.active, self.group, attached or NOTHING)
 
     @property
     def all_classifications(self) -> list[Json]:

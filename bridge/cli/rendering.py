@@ -33,7 +33,7 @@ _REMARKS = {
     "missing": "missing at the source, and deleted if it stays so",
     "rename": "renamed",
     "merge": "merged",
-    "keep": "kept for now, since the table was rebuilt",
+    "keep": "kept for now, after a rebuild or a rename",
     "hold": "removal held",
 }
 _NOUNS = ("databases", "tables", "columns", "types", "tags", "terms", "metadata", "processes", "twins", "duplicates")
@@ -126,8 +126,8 @@ def _detail(detail: Detail) -> str:
     if detail.what in ("column", "part"):
         return f"{detail.what} {detail.name} {_value(detail.new or detail.old or '')}".rstrip() + remark
     subject = detail.name if detail.what in ("type", "attribute") else f"{detail.what} {detail.name}"
-    if detail.action == "change":
-        return f"{subject} {_value(detail.old)} -> {_value(detail.new)}"
+    if detail.action == "change" or (detail.old and detail.new):
+        return f"{subject} {_value(detail.old)} -> {_value(detail.new)}{remark}"
     value = detail.new or detail.old
     if value == "propagates":
         return f"{subject} (propagates)"

@@ -16,6 +16,7 @@ from bridge.model.shape import Level
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 PARAMETER = "parameter"
+NOBODY = "owner"  # What Glue's crawlers give as a table's owner.
 
 
 class Unmasked(str):
@@ -95,6 +96,7 @@ class Table(NamedTuple):
     flows: tuple[Flow, ...] | None = ()  # Lineage that the definition states outright. None: unknown, keep it.
     warnings: tuple[str, ...] = ()  # Oddities that are worth telling but are no failure.
     existed_at: int | None = None  # For a system that has no `createTime`: the earliest time that it knows it from.
+    inherited: tuple[Tag, ...] = ()  # Those of `tags` that it has only from its database.
 
 
 class Container(NamedTuple):

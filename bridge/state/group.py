@@ -25,6 +25,7 @@ SHARED_ATTRIBUTES = {
 }
 # Each follows a reader's name. Atlas cannot rename an attribute, so these keep the words of format 1.
 FINGERPRINT, LOCK, ANNOUNCEMENT = "_fingerprint", "_turn", "_adding"
+HELD = "_held"
 EDITED = "its atlas_bridge business metadata was edited and cannot be read; remove that group from the entity"
 
 
@@ -35,12 +36,13 @@ def reader_attributes(reader: str) -> dict[str, str]:
         reader + FINGERPRINT: f"What the {reader} source last finished writing.",
         reader + LOCK: f"The write that the {reader} source last began.",
         reader + ANNOUNCEMENT: f"What the {reader} source is about to apply.",
+        reader + HELD: f"The losses that the guard has held for the {reader} source.",
     }
 
 
 def readers_in(group: Group) -> list[str]:
     names = (name for name in group if group[name] and name not in SHARED_ATTRIBUTES)
-    return [name for name in names if not name.endswith((FINGERPRINT, LOCK, ANNOUNCEMENT))]
+    return [name for name in names if not name.endswith((FINGERPRINT, LOCK, ANNOUNCEMENT, HELD))]
 
 
 def is_ours(group: Group, identity: str) -> bool:

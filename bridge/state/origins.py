@@ -7,7 +7,7 @@
 | rule=HASH:CONDITIONS | A rule on a comment, with a hash of that comment |
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from bridge.model import Tag
 from bridge.state.digests import token
@@ -27,6 +27,12 @@ def rule_origin(conditions: str, comment: str | None = None) -> str:
 def kind_and_key(origin: str) -> tuple[str, str]:
     kind, _, key = origin.partition(":")
     return kind.partition("=")[0], key
+
+
+def contradicts(origins: Collection[str], value: str) -> bool:
+    """Whether this cannot be the value of the one cloud tag behind a classification."""
+    hashes = [origin.partition(":")[0].partition("=")[2] for origin in origins]
+    return len(hashes) == 1 and hashes[0] not in ("", _short(value))
 
 
 def explain(origin: str) -> str:

@@ -24,6 +24,8 @@ class Owned(NamedTuple):
     annotations: Mapping[str, tuple[str, ...]] = NOTHING
     # By classification, what we have set on it: attributes, and "propagate". The rest of it is people's.
     settings: Mapping[str, tuple[str, ...]] = NOTHING
+    found: tuple[str, ...] = ()  # The annotations that the source asks for, and that people had applied first.
+    written: tuple[str, ...] = ()  # Hashes of its descriptions, its owner and the keys of its parameters.
 
     def only(self, annotations: Collection[str]) -> "Owned":
         """What it has on record for these annotations."""
@@ -35,8 +37,13 @@ class Owned(NamedTuple):
             name: tuple(sorted({*self.settings.get(name, ()), *other.settings.get(name, ())}))
             for name in (*self.settings, *other.settings)
         }
-        attributes = tuple(sorted({*self.attributes, *other.attributes}))
-        return Owned(attributes, {**self.annotations, **other.annotations}, settings)
+        return Owned(
+            tuple(sorted({*self.attributes, *other.attributes})),
+            {**self.annotations, **other.annotations},
+            settings,
+            tuple(sorted({*self.found, *other.found})),
+            tuple(sorted({*self.written, *other.written})),
+        )
 
 
 class Place(NamedTuple):
@@ -57,12 +64,16 @@ class Ownership:
     pinned: Mapping[str, str] = field(default_factory=dict, compare=False)
     incarnation: str | None = None
     rebuilt_at: float | None = None
-    grace_since: Mapping[str, float] = field(default_factory=dict)  # By annotation that is kept after a rebuild.
+    renamed_at: Mapping[str, float] = field(default_factory=dict, compare=False)  # By member key, for recent renames.
+    grace_since: Mapping[str, float] = field(default_factory=dict)  # By annotation that is kept after either.
+    inherited: tuple[str, ...] = ()  # The origins of the tags that the table has only from its database.
+    dropped: tuple[str, ...] = ()  # The keys in `owned` whose members the source no longer has.
     former: tuple[Place, ...] = ()  # The table's latest earlier names.
     # Member keys by guid, of dropped columns that stayed with an earlier name or a deleted predecessor of the table.
     left_behind: Mapping[str, str] = field(default_factory=dict)
     lineage: str = ""  # A digest of the lineage that the table's definition states.
     revision: str | None = field(default=None, compare=False)  # It changes often, so it is never a reason to write.
+    written_at: float = field(default=0, compare=False)  # The reading of the source behind it is older than this.
     lock: str = field(default="", compare=False)  # That of the write which stored this record.
 
     @property
@@ -85,7 +96,9 @@ class Ownership:
         """This record with the other's too. Its lock is new, so no fingerprint counts any more."""
         keys = dict.fromkeys((*self.owned, *other.owned))
         both = {key: other.owned.get(key, Owned()) | self.owned.get(key, Owned()) for key in keys}
-        return replace(self, owned=both, revision=None, lock=new_lock())
+        return replace(
+            self, owned=both, revision=None, written_at=max(self.written_at, other.written_at), lock=new_lock()
+        )
 
     def encode(self) -> str:
         """The lock and `renamed` stand beside the packed record, since every run reads them of every table."""
@@ -106,7 +119,7 @@ def _encode_owned(owned: Mapping[str, Owned]) -> list[Json]:
     """Columns that inherit their tags all have the same entry, so it is written once, with their keys."""
     shared: dict[tuple[Any, ...], Json] = {}
     for key, entry in owned.items():
-        identity = entry.attributes, tuple(entry.annotations.items()), tuple(entry.settings.items())
+        identity = tuple(each if isinstance(each, tuple) else tuple(each.items()) for each in entry)
         if identity not in shared:
             shared[identity] = {"owned": _OWNED.encode(entry), "keys": []}
         shared[identity]["keys"].append(key)
@@ -119,7 +132,14 @@ def _decode_owned(entries: list[Json]) -> dict[str, Owned]:
 
 
 _TEXTS, _TEXT_BY_KEY = codec.many(codec.TEXT), codec.by_key(codec.TEXT)
-_OWNED = codec.record(Owned, attributes=_TEXTS, annotations=codec.by_key(_TEXTS), settings=codec.by_key(_TEXTS))
+_OWNED = codec.record(
+    Owned,
+    attributes=_TEXTS,
+    annotations=codec.by_key(_TEXTS),
+    settings=codec.by_key(_TEXTS),
+    found=_TEXTS,
+    written=_TEXTS,
+)
 _RECORD = codec.record(
     Ownership,
     database=codec.TEXT,
@@ -135,6 +155,10 @@ _RECORD = codec.record(
     left_behind=_TEXT_BY_KEY,
     lineage=codec.TEXT,
     revision=codec.TEXT,
+    renamed_at=codec.by_key(codec.NUMBER),
+    inherited=_TEXTS,
+    dropped=_TEXTS,
+    written_at=codec.NUMBER,
 )
 
 
@@ -164,6 +188,13 @@ def ownership_if_readable(group: Group, reader: str) -> Ownership:
         return ownership_of(group, reader) or Ownership()
     except BridgeError:
         return Ownership()
+
+
+def returning(group: Group, reader: str, now: float) -> dict[str, str | None]:
+    """What to store for a missing table that is back, and cannot be written yet. Its grace period starts now."""
+    record = ownership_if_readable(group, reader)
+    rebuilt = {reader: replace(record, rebuilt_at=now, lock=new_lock()).encode()} if record.table else {}
+    return {"missing_since": None, **rebuilt}
 
 
 def was_renamed(group: Group, reader: str) -> bool:

@@ -21,7 +21,7 @@ LINEAGE_TYPES = (
 RUN_TYPE = typedefs.definition(
     "ENTITY",
     RUN,
-    map(typedefs.attribute, ("beacon", "namespaceKey", "unverified")),
+    map(typedefs.attribute, ("beacon", "namespaceKey", "unverified", "checkedUntil")),
     superTypes=["Referenceable", "__internal"],
 )
 

@@ -65,6 +65,9 @@ class _Database(DatabaseSync):
     def _gone(self, tables: Collection[str | None]) -> None:
         pass
 
+    def _end_absence(self, tables: Collection[str]) -> None:
+        pass
+
     def _draw_lineage(self, tables: Sequence[tuple[Table, Outcome]]) -> None:
         pass
 

@@ -1,7 +1,8 @@
 """The one way through for a chunk of tables, or for a database: read Atlas, repair, plan, guard, apply, report."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from bridge.atlas.batches import read_apart
 from bridge.atlas.stored import Json, Stored
@@ -9,8 +10,9 @@ from bridge.context.outcome import Outcome
 from bridge.context.report import Change
 from bridge.model import BridgeError, SourceError
 from bridge.model.records import NOTHING
-from bridge.state.group import check_catalog, is_ours
+from bridge.state.group import HELD, check_catalog, is_ours
 from bridge.state.locks import finished_fingerprint
+from bridge.state.origins import kind_and_key
 from bridge.state.ownership import ownerships_in
 from bridge.sync.impact import assess_impact
 from bridge.sync.lookup import Index
@@ -19,11 +21,13 @@ from bridge.sync.passes import Leftovers, Pass, Waiting
 from bridge.sync.planning import guard
 from bridge.sync.planning.describe import describe_plan, planned_columns, planned_origins, withheld_details
 from bridge.sync.planning.diff import diff
-from bridge.sync.planning.losses import keeping_hidden, losses_of, spreading, withholding
+from bridge.sync.planning.drift import lacks_classifications, restored
+from bridge.sync.planning.holds import recalled
+from bridge.sync.planning.losses import Loss, keeping_hidden, losses_of, spreading, withholding
 from bridge.sync.planning.mapping import Asset, fitted
 from bridge.sync.planning.matching import Member
 from bridge.sync.planning.ownership import with_ownership
-from bridge.sync.planning.plan import Plan, Policy
+from bridge.sync.planning.plan import Plan, Policy, Removal
 from bridge.sync.propagation import expect_plan
 from bridge.sync.repair.adoption import adopt
 from bridge.sync.repair.backticks import with_twins
@@ -33,14 +37,18 @@ from bridge.sync.writing.entities import Written
 
 STALE_PLAN_SECONDS = 2.0  # A table that waits this long for a writer is read again, since others may have written.
 
+Reread = Callable[[Sequence[Asset]], Iterable[Asset]]  # Gives those that the source still shows, as they are now.
+
 
 class ChunkSync:
     """One instance serves one chunk. What it leaves for later goes into `left`."""
 
-    def __init__(self, parts: SourceParts, this_pass: Pass, left: Leftovers, index: Index, parent: Parent) -> None:
+    def __init__(
+        self, parts: SourceParts, this_pass: Pass, left: Leftovers, index: Index, parent: Parent, reread: Reread
+    ) -> None:
         self._parts, self._run = parts, parts.run
         self._pass, self._left = this_pass, left
-        self._index, self._parent = index, parent
+        self._index, self._parent, self._reread = index, parent, reread
         self._outcomes: dict[str, Outcome] = {}
 
     def sync(self, assets: Sequence[Asset]) -> dict[str, Outcome]:
@@ -50,32 +58,58 @@ class ChunkSync:
             self._left.retry.update([self._parts.scope_of(asset)] if asset.incomplete else ())
         if changed := [asset for asset in assets if not self._is_current(asset)]:
             read_at = time.monotonic()
-            self._apply(self._plans(changed, assesses_impact=self._pass.is_first), read_at)
+            self._apply(self._plans(changed), read_at)
         return self._outcomes
 
     def _is_current(self, asset: Asset) -> bool:
-        """A table whose fingerprint is current is not read in full."""
+        """A table whose fingerprint is current is not read in full, unless it has been edited in Atlas."""
         found = self._index.live.get(asset.qualified_name)
         if found is None or self._run.options.backfill or found.group.get("missing_since"):
             return False
-        if finished_fingerprint(found.group, self._parts.source.reader) != asset.fingerprint:
+        reader = self._parts.source.reader
+        if finished_fingerprint(found.group, reader) != asset.fingerprint or found.group.get(reader + HELD):
+            return False
+        if lacks_classifications(found, asset.head) or (asset.members and self._parts.drift.affects(found.guid)):
             return False
         if is_current := is_ours(found.group, self._parts.identity):
             self._outcomes[asset.qualified_name] = Outcome(found.guid, found.group, found.type)
         return is_current
 
-    def _plans(self, assets: Sequence[Asset], *, assesses_impact: bool = False) -> list[Plan]:
-        """One reading of Atlas, and the plans that the guard lets through for it."""
+    def _plans(self, assets: Sequence[Asset], earlier: Plan | None = None) -> list[Plan]:
+        """One reading of Atlas, and the plans that the guard lets through for it. They may replace an `earlier` one."""
         parts, plans = self._parts, []
         for asset, before in self._read(assets):
             with self._run.failing_only(parts.scope_of(asset)):
                 plans.append(self._without_hidden(self._plan(asset, before)))
-        if assesses_impact:
-            changes = (describe_plan(plan, parts.source.name, parts.policy()) for plan in plans if _has_readers(plan))
-            assess_impact(self._run, filter(None, changes))
         policy = parts.policy()
         guarded = [with_ownership(self._guarded(plan), policy) for plan in plans]
-        return with_definitions(self._run, guarded, parts.scope_of)
+        outdated = self._outdated([plan for plan in guarded if not earlier or plan.group != earlier.group])
+        if not earlier and not self._pass.allowed:
+            current = (plan for plan in plans if plan.asset.qualified_name not in outdated and _has_readers(plan))
+            assess_impact(self._run, filter(None, (describe_plan(plan, parts.source.name, policy) for plan in current)))
+        confirmed = [plan for plan in guarded if plan.asset.qualified_name not in outdated]
+        return with_definitions(self._run, confirmed, parts.scope_of)
+
+    def _outdated(self, plans: Sequence[Plan]) -> set[str]:
+        """The qualified names of those whose source has moved on. They are left to another pass.
+
+        Atlas may hold a newer reading than ours. So the source is read again, after Atlas, if the plan takes something
+        away or if anybody has written since our reading may have begun.
+        """
+        parts = self._parts
+        stored = (plan for plan in plans if plan.stored and plan.asset.database and not self._run.options.dry_run)
+        doubtful = [
+            plan.asset
+            for plan in stored
+            if plan.takes_away or (plan.last_written >= parts.started and plan.needs_write(parts.source.reader))
+        ]
+        try:
+            fresh = {asset.fingerprint for asset in self._reread(doubtful)} if doubtful else set()
+        except SourceError:  # If it lasts, the next pass reports it.
+            fresh = set()
+        outdated = [asset for asset in doubtful if asset.fingerprint not in fresh]
+        self._left.retry.update(map(parts.scope_of, outdated))
+        return {asset.qualified_name for asset in outdated}
 
     # Read Atlas, and repair.
 
@@ -139,7 +173,27 @@ class ChunkSync:
         check_catalog(before.group if before else {}, self._parts.identity)
         self._run.glossary.look_up_terms_among(name for node in asset.nodes for name in node.annotations)
         before, policy = self._repaired(asset, before) if before else (None, self._parts.policy())
-        return self._diff(asset, before, policy)
+        plan = self._diff(asset, before, policy)
+        if blind := self._unknown_columns(plan):
+            members = tuple(node for node in asset.members if node.key not in blind)
+            return self._diff(replace(asset, members=members), before, policy)
+        return plan
+
+    def _unknown_columns(self, plan: Plan) -> Collection[str]:
+        """The keys of the new columns that wait, since they may have a tag whose key is hidden."""
+        parts, kept = self._parts, {removal.key for removal in plan.in_grace}
+        steps = (step for step in plan.steps[1:] if step.node.level not in parts.shape.parts)
+        new = {s.node.key: s.node.label for s in steps if not (s.before and (s.before.active or s.node.key in kept))}
+        if not new or self._run.options.allow_deletes:
+            return ()
+        origins = (origin for removal in (*plan.removals, *plan.in_grace) for origin in removal.origins)
+        if not (hidden := next(filter(parts.is_hidden, origins), None)):
+            return ()
+        kind, key = kind_and_key(hidden)
+        if self._pass.is_first:
+            cause = f"new columns wait ({', '.join(new.values())}), since the {kind} key {key!r} or a value is hidden"
+            self._run.warn(parts.scope_of(plan.asset), cause)
+        return new
 
     def _diff(self, asset: Asset, before: Stored | None, policy: Policy) -> Plan:
         return diff(asset, before, policy)
@@ -165,11 +219,16 @@ class ChunkSync:
         """Losses wait for the end of the run, when the guard has seen them all. A table that is alone need not."""
         scope = self._parts.scope_of(plan.asset)
         if plan.removals and self._pass.is_single_table and self._pass.is_first and scope.table is not None:
-            losses = losses_of(scope, plan.removals, self._parts.is_hidden)
+            losses = self._losses(plan, plan.removals)
             held = guard.hold(losses, {scope.source: self._left.census}, self._run.options.allow_deletes).losses
             if not held and not any(spreading(plan, plan.removals, self._run.glossary.guids)):
                 return plan
         return withholding(plan, self._pass.allowed.get(scope, ()))
+
+    def _losses(self, plan: Plan, removals: Sequence[Removal]) -> list[Loss]:
+        parts = self._parts
+        losses = losses_of(parts.scope_of(plan.asset), removals, parts.is_hidden)
+        return recalled(losses, plan.group, parts.source.reader)
 
     # Apply, and report.
 
@@ -198,13 +257,17 @@ class ChunkSync:
             # A table that is alone is written straight after it is read, so a second look would tell nothing new.
             is_stale = time.monotonic() - read_at > STALE_PLAN_SECONDS
             is_stale = is_stale or (not self._pass.is_single_table and writer.is_overtaken(plan))
-            for fresh in self._plans([plan.asset]) if is_stale else [plan]:
+            for fresh in self._plans([plan.asset], plan) if is_stale else [plan]:
                 if fresh.stored is None:
                     self._left.retry.add(scope)
                     continue
                 self._keep_copies(fresh)
                 expect_plan(self._run, scope, fresh)
-                self._report(fresh, writer.update(fresh, self._parent(fresh.asset) if fresh.needs_parent else None))
+                if written := writer.update(fresh, self._parent(fresh.asset) if fresh.needs_parent else None):
+                    self._report(fresh, written)
+                else:
+                    self._left.retry.add(scope)
+                    self._left.contended.add(scope)
 
     def _keep_copies(self, plan: Plan) -> None:
         leaving = [*_copied(plan.drops).values(), *_copied(plan.in_the_way).values()]
@@ -228,10 +291,15 @@ class ChunkSync:
         if is_contended and (plan.changes_content or scope not in self._pass.contended):
             self._left.retry.add(scope)
             self._left.contended.add(scope)
+        if plan.changes_content and (names := restored(plan, parts.policy())):
+            verb = "would be restored" if self._run.options.dry_run else "restored"
+            self._run.warn(
+                scope, f"removed or edited in Atlas though the source has it, and {verb}: {', '.join(names)}"
+            )
         change = describe_plan(plan, parts.source.name, parts.policy())
         if plan.withheld or scope in self._pass.waiting:
             change = (change or Change("change", asset.kind, scope, asset.qualified_name))._replace(guid=guid)
-            losses = losses_of(scope, plan.withheld, parts.is_hidden)
+            losses = self._losses(plan, plan.withheld)
             reaching = list(spreading(plan, plan.withheld, self._run.glossary.guids))
             copied = _copied(plan.staying)
             self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape), reaching, copied)

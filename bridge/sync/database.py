@@ -2,15 +2,18 @@
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 
 from bridge.atlas.batches import read_apart
+from bridge.atlas.errors import AtlasError
 from bridge.atlas.stored import Summary
 from bridge.common.batching import chunks, read_ahead
 from bridge.context.outcome import Outcome
 from bridge.lineage.definitions import lineage_digest
 from bridge.model import BridgeError, Container, Gone, Level, Scope, Table, Target, Unreadable
 from bridge.state.group import check_catalog, is_ours
-from bridge.state.ownership import ownerships_in
+from bridge.state.ownership import ownerships_in, returning
+from bridge.state.store import write_group
 from bridge.sync.chunk import ChunkSync
 from bridge.sync.deletes import sync_gone
 from bridge.sync.lookup import Index
@@ -128,14 +131,40 @@ class DatabaseSync:
                     self._run.warn(scope, warning)
             self._seen.add(name)
         outcomes = self._sync_assets(self._assets(list(tables.values())), self._index, self._parent)
+        failed = [item.name for item in items if isinstance(item, Unreadable)]
+        failed += [table.name for name, table in tables.items() if name not in outcomes]
+        if failed and not (self._run.options.dry_run or self._run.stopping):
+            self._end_absence(failed)
         self._seen.update(outcome.guid for outcome in outcomes.values() if outcome.guid)
         self._run.count("tables_read", len(tables) * self._pass.is_first)
         self._draw_lineage([(tables[name], outcome) for name, outcome in outcomes.items()])
 
     def _sync_assets(self, assets: Sequence[Asset], index: Index, parent: Parent) -> dict[str, Outcome]:
-        outcomes = self.chunk_type(self._parts, self._pass, self.left, index, parent).sync(assets)
+        outcomes = self.chunk_type(self._parts, self._pass, self.left, index, parent, self._reread).sync(assets)
         self._parts.unmappable.note(assets, outcomes)
         return outcomes
+
+    def _reread(self, assets: Sequence[Asset]) -> list[Asset]:
+        if names := [asset.table for asset in assets if asset.table]:
+            answers = self._source.tables_named(self._name, names)
+            return self._assets([answer for answer in answers if isinstance(answer, Table)])
+        container = self._source.database(self._name)
+        mapper = self._parts.mapper
+        return [] if isinstance(container, Gone) else [mapper.container(self._shape.database, self._name, container)]
+
+    def _end_absence(self, tables: Collection[str]) -> None:
+        """These could not be synced, but the source no longer says that they are gone. A later absence counts anew."""
+        parts, client = self._parts, self._run.client
+        names = {self._source.naming.qualified_name(self._name, table): table for table in tables}
+        with suppress(AtlasError):  # They have failed already.
+            found = [self._index.live[name] for name in names.keys() & self._index.live.keys()]
+            if not self._index.is_listed:
+                typed = ((self._shape.table_level(table).type, name) for name, table in names.items())
+                found = [entity.summary for entity in parts.lookup.named(typed).values()]
+            for entity in found:
+                if entity.group.get("missing_since") and is_ours(entity.group, parts.identity):
+                    values = returning(entity.group, self._source.reader, client.clock.now())
+                    write_group(client, entity.guid, values)
 
     def _draw_lineage(self, tables: Sequence[tuple[Table, Outcome]]) -> None:
         if tables:

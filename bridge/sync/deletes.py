@@ -1,6 +1,5 @@
 """The way through for what a source says is gone: read Atlas, plan, guard, apply, report."""
 
-import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Literal
@@ -19,6 +18,7 @@ from bridge.sync.impact import assess_impact
 from bridge.sync.parts import SourceParts
 from bridge.sync.passes import Leftovers, Pass, Waiting
 from bridge.sync.planning.deletes import plan_deletes
+from bridge.sync.planning.holds import recalled
 from bridge.sync.planning.losses import WHOLE_ENTITY, Loss
 
 
@@ -35,7 +35,8 @@ def sync_gone(
         changes = {scope: _change("delete", scope, entity) for scope, entity in due.items()}
         assess_impact(run, [*(_change("missing", *item) for item in to_flag.items()), *changes.values()])
         run.count("still_missing", len(gone) - len(to_flag) - len(due))
-        left.waiting |= {scope: Waiting(change, [Loss(scope)]) for scope, change in changes.items()}
+        for scope, change in changes.items():
+            left.waiting[scope] = Waiting(change, recalled([Loss(scope)], due[scope].group, parts.source.reader))
     else:
         to_flag = plan_deletes(gone, parts.policy(), ()).to_flag
         _delete(parts, plan_deletes({scope: gone[scope] for scope in gone if scope in allowed}, parts.policy(), ()).due)
@@ -68,7 +69,7 @@ def _flag(run: Run, scope: Scope, entity: Stored) -> None:
     with run.failing_only(scope):
         run.checkpoint()
         if not run.options.dry_run:
-            write_group(run.client, entity.guid, {"missing_since": timestamp(time.time())})
+            write_group(run.client, entity.guid, {"missing_since": timestamp(run.client.clock.now())})
         run.record(_change("missing", scope, entity))
 
 

@@ -1,7 +1,6 @@
 """The parts that serve one source for a whole run."""
 
 import threading
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -15,6 +14,7 @@ from bridge.model.records import NOTHING
 from bridge.sources.base import Source
 from bridge.state.origins import kind_and_key, still_stands
 from bridge.state.ownership import Owned
+from bridge.sync.drift import Drift
 from bridge.sync.lookup import Lookup
 from bridge.sync.planning.mapping import Asset, Mapper
 from bridge.sync.planning.plan import Policy
@@ -31,6 +31,7 @@ class SourceParts:
 
     def __init__(self, run: Run, source: Source, shape: Shape, rules: TagRules, lineage: LineageRun) -> None:
         self.run, self.source, self.shape, self.lineage = run, source, shape, lineage
+        self.started = run.client.clock.now()  # No reading of the source is older than this.
         self.identity = source.identity()
         self._policy = Policy(
             source.reader,
@@ -44,6 +45,7 @@ class SourceParts:
         )
         self.mapper = Mapper(shape, source.naming, rules, source.name)
         self.lookup = Lookup(run, source, shape, self.identity)
+        self.drift = Drift(run, source, shape, self.identity)
         self.merger = Merger(run, source, shape, self.identity)
         self.recovery = OwnershipRecovery(run.client, run.glossary, source.reader, shape, source.naming)
         self.writer = EntityWriter(run.client, self._policy)
@@ -56,7 +58,7 @@ class SourceParts:
         self._visible_tags = cache(source.visible_tags)
 
     def policy(self, recovered: Mapping[str, Owned] = NOTHING) -> Policy:
-        return replace(self._policy, now=time.time(), recovered=recovered)
+        return replace(self._policy, now=self.run.client.clock.now(), recovered=recovered)
 
     def scope(self, database: str | None, table: str | None = None) -> Scope:
         return Scope(self.source.name, database, table, exact=True)

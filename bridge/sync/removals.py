@@ -7,10 +7,12 @@ from bridge.context.run import Run
 from bridge.lineage.holders import record_changes
 from bridge.lineage.runner import LineageRun
 from bridge.model import Scope
+from bridge.state.store import write_group
 from bridge.sync.downstream import Copy, copies_lost, count_of
 from bridge.sync.passes import Waiting
 from bridge.sync.planning import guard
 from bridge.sync.planning.guard import Census
+from bridge.sync.planning.holds import note_of
 from bridge.sync.planning.losses import WHOLE_ENTITY, Allowed, Loss
 from bridge.sync.source import SourceSync
 
@@ -51,6 +53,7 @@ def guard_and_remove(run: Run, syncs: Sequence[SourceSync], lineage: LineageRun,
             with run.failing_only(scope := Scope(sync.parts.source.name)):
                 _foresee(lineage, scope, waiting, allowed)
         else:
+            _note_holds(run, sync, held if run.report.held else ())
             sync.carry_out(allowed)
         for scope, item in waiting.items():
             planned = allowed.get(scope, ()) if run.options.dry_run else ()
@@ -92,6 +95,16 @@ def _with_copies(losses: Sequence[Loss], caused: Mapping[tuple[Scope, str], Sequ
     return [
         loss._replace(count=loss.count + count_of(caused.get((loss.scope, loss.annotation), ()))) for loss in losses
     ]
+
+
+def _note_holds(run: Run, sync: SourceSync, held: Collection[Loss]) -> None:
+    def note(scope: Scope, item: Waiting) -> None:
+        if item.change.guid and (values := note_of(item.losses, held, sync.parts.source.reader)):
+            with run.failing_only(scope):
+                run.checkpoint()
+                write_group(run.client, item.change.guid, values)
+
+    list(run.writers.map(note, sync.left.waiting, sync.left.waiting.values()))
 
 
 def _allowed(item: Waiting, held: Collection[Loss]) -> Allowed:

@@ -87,6 +87,7 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
             run.search.catch_up()
         lineage.finish(scopes)
     _carry_out_losses(run, everything, syncs, lineage)
+    _move_drift_checkpoints(run, everything, syncs)
     twins.sync(scopes, lineage.jobs_read, has_lost_edges=lineage.has_lost_edges)
     if not run.report.error:
         with run.failing_only(*everything):
@@ -166,6 +167,15 @@ def _repair_first_classifications(run: Run, scopes: Sequence[Scope], syncs: Sequ
             repaired = repair_first_classifications(run, full.source)
             for sync in syncs:
                 sync.compare_again(repaired)
+
+
+def _move_drift_checkpoints(run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceSync]) -> None:
+    """Only a full run does so, and only one that has written in any case."""
+    whole = {scope.source for scope in scopes if scope.is_whole_source}
+    for parts in (sync.parts for sync in syncs if run.has_written and not run.stopping):
+        if parts.source.name in whole and parts.source.own_shape:
+            with run.failing_only(Scope(parts.source.name)):
+                parts.drift.move_checkpoint()
 
 
 def _warn_of_empty_scopes(run: Run, scopes: Iterable[Scope], syncs: Sequence[SourceSync]) -> None:

@@ -1,11 +1,10 @@
 """Reads the Hive entities of one namespace, and their twins in one Trino catalog."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, scan, search
+from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, near_namespace, scan, search
 from bridge.atlas.stored import GROUP, Json, Stored
 from bridge.context.run import Run
 from bridge.model import Naming
@@ -133,9 +132,7 @@ class Reader:
         if not self._types.exists(kind):
             return
         query: Json = {"typeName": kind, "excludeDeletedEntities": True, "includeClassificationAttributes": True}
-        # The index holds words, so it cannot match across punctuation.
-        if word := max(re.findall(r"[A-Za-z0-9]+", namespace), key=len, default=""):
-            criteria = [*criteria, {"attributeName": "qualifiedName", "operator": "contains", "attributeValue": word}]
+        criteria = [*criteria, *near_namespace(namespace)]
         query |= {
             "attributes": shown,
             "entityFilters": {"condition": "AND", "criterion": criteria} if criteria else None,

@@ -39,6 +39,15 @@ OWNERSHIP = Ownership(
     revision="7",
     lock="0badcafe",
 )
+# With the keys that format 2 has gained since its samples were stored.
+LATER_OWNERSHIP = replace(
+    OWNERSHIP,
+    owned={"": OWNERSHIP.owned[""]._replace(found=("tag:Gold",), written=("0123abcd",))},
+    renamed_at={".email": 1.5},
+    inherited=("lf-tag=0123abcd:pii",),
+    dropped=(".fax",),
+    written_at=2.5,
+)
 FLOW_RECORD = FlowRecord(
     "name",
     "lake",
@@ -89,7 +98,7 @@ def values_of(record, *, but=()):
     return {field.name: getattr(record, field.name) for field in fields(record) if field.name not in but}
 
 
-@pytest.mark.parametrize(("sample", "empty"), [(OWNERSHIP, Ownership()), (LATER_FLOW_RECORD, FlowRecord(""))])
+@pytest.mark.parametrize(("sample", "empty"), [(LATER_OWNERSHIP, Ownership()), (LATER_FLOW_RECORD, FlowRecord(""))])
 def test_the_samples_use_every_field(sample, empty):
     stored = values_of(sample, but=("guid", "written", "unreadable"))
 
@@ -114,6 +123,10 @@ def test_an_ownership_record_is_read_as_it_was_written(name, entries):
     ownership = replace(OWNERSHIP, table=name, owned=entries)
 
     assert Ownership.decode(ownership.encode()) == ownership
+
+
+def test_the_later_keys_are_stored_too():
+    assert values_of(Ownership.decode(LATER_OWNERSHIP.encode())) == values_of(LATER_OWNERSHIP)
 
 
 def test_a_key_that_a_later_release_has_added_is_no_damage():

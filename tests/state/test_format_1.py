@@ -109,7 +109,11 @@ class TestWithCloudTagsRemoved:
         assert "FrozenLevel" not in first.direct("users.email")
         assert first["users.email"]["terms"] == ["Frozen/Checked"]
         assert "FrozenCosts" not in first["users"]["businessAttributes"]
-        assert not first["users"]["attributes"].get("owner")
+
+    def test_an_owner_stays_since_format_1_cannot_tell_ours_from_a_stewards(self, stages):
+        first, _ = stages
+
+        assert first["users"]["attributes"]["owner"] == "crm"
 
     def test_what_the_killed_run_applied_goes_too(self, stages):
         first, _ = stages

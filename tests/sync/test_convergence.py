@@ -89,16 +89,14 @@ def test_plan_tells_what_sync_then_does_and_writes_nothing(catalog, proxy, entit
     assert proxy.writes == []
 
 
-def test_backfill_repairs_drift_that_sync_trusts(catalog, atlas, entity):
+def test_backfill_repairs_an_attribute_that_sync_trusts(catalog, atlas, entity):
     catalog.put("shop", ORDERS)
     catalog.sync()
-    atlas.remove_classification(entity("shop.orders.email"), "tag_pii")
     atlas.set_attribute(entity("shop.orders.id"), "type", "int")
 
     assert catalog.sync().changes == []
     catalog.sync(backfill=True)
 
-    assert atlas.classifications(entity("shop.orders.email")) == {"tag_pii": {"value": "email"}}
     assert entity("shop.orders.id")["attributes"]["type"] == "bigint"
 
 
@@ -174,6 +172,19 @@ def test_a_table_that_atlas_refuses_costs_only_itself(catalog, entity):
     assert entity("shop.a") and entity("shop.b") and not entity("shop.bad")
 
 
+def test_a_table_whose_write_always_times_out_costs_only_itself(catalog, entity, proxy, monkeypatch):
+    monkeypatch.setattr("bridge.atlas.client.FIRST_BACKOFF_SECONDS", 0.005)
+    catalog.put("shop", table("a", "x"), table("slow", "x"), table("b", "x"))
+    proxy.hook = lambda request: Reply(504) if request.is_upsert and b"shop.slow@" in request.body else None
+
+    report = catalog.sync(expect=1)
+
+    ((scope, cause),) = report.failures
+    assert (str(scope), report.error, report.unfinished) == ("mem/shop/slow", None, [])
+    assert "atlas.timeout" in cause
+    assert entity("shop.a") and entity("shop.b")
+
+
 def test_a_reply_lost_after_the_commit_makes_no_duplicate(catalog, atlas, proxy):
     catalog.put("shop", ORDERS)
     faults = [Reply(503), Fault.DROP_REPLY]
@@ -201,16 +212,19 @@ def test_scopes_patterns_and_shards_choose_what_is_read(catalog, atlas):
     assert "Did you mean 'sales'" in catalog.sync("mem/salse").warnings[0].cause
 
 
-def test_one_changed_table_costs_five_requests_and_a_look_at_the_tasks(catalog, atlas, proxy, entity):
+@pytest.mark.parametrize("drops", [False, True])
+def test_one_changed_table_costs_five_requests_and_a_sixth_before_a_drop(catalog, atlas, proxy, entity, drops):
     catalog.put("shop", ORDERS)
     catalog.sync()
-    catalog.put("shop", ORDERS._replace(columns=(Column("new", "int", tags=tags(pii="x")), *ORDERS.columns[::2])))
+    catalog.put(
+        "shop", ORDERS._replace(columns=(Column("new", "int", tags=tags(pii="x")), *ORDERS.columns[:: 1 + drops]))
+    )
     proxy.clear()
 
     catalog.sync(Scope("mem", "shop", "orders", exact=True))
 
-    assert entity("shop.orders.new") and not entity("shop.orders.email")
-    assert len(proxy.requests_of_the_run) == 5 + atlas.has_tasks
+    assert entity("shop.orders.new") and bool(entity("shop.orders.email")) != drops
+    assert len(proxy.requests_of_the_run) == 5 + drops + atlas.has_tasks
 
 
 def test_names_with_dots_do_not_collide(catalog, atlas):

@@ -1,6 +1,7 @@
 """Promises 4 and 5: not readable is not gone, and deletes are slow on purpose."""
 
 import time
+from email.utils import formatdate
 
 import pytest
 
@@ -9,14 +10,6 @@ from tests.support.memory import MemorySource
 from tests.sync.builders import table, tags
 
 TAGGED = table("users", Column("email", "string", tags=tags(pii="email")), incarnation="first")
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """Call it with a number of hours to move the time of day forward."""
-    real, offset = time.time, [0]
-    monkeypatch.setattr(time, "time", lambda: real() + sum(offset))
-    return lambda hours: offset.append(hours * 3600)
 
 
 def test_a_dropped_table_is_marked_and_deleted_six_hours_later(catalog, atlas, entity, proxy, clock):
@@ -47,14 +40,17 @@ def test_a_rebuilt_table_keeps_its_guid_and_for_six_hours_its_tags(catalog, atla
         catalog.tables["shop"] = {}
         catalog.sync()
 
-    for hour in range(0, 6, 2):  # Rebuilding it again does not restart the tag's clock.
+    for hour in range(0, 12, 4):  # Each rebuild starts the six hours again.
         catalog.put("shop", table("users", "email", incarnation=f"hour {hour}"))
         catalog.sync()
         proxy.clear()
         catalog.sync()
         assert proxy.writes == []
         assert "tag_pii" in atlas.classifications(entity("shop.users.email"))
-        clock(2.01)
+        clock(4)
+    catalog.sync()
+    assert "tag_pii" in atlas.classifications(entity("shop.users.email"))
+    clock(2.01)
     catalog.sync()
 
     assert entity("shop.users")["guid"] == guid
@@ -105,6 +101,90 @@ def test_a_mass_removal_of_a_tag_is_held(catalog, atlas, entity, proxy, columns_
     assert [atlas.classifications(column) for column in atlas.columns(entity("shop.t0"))] == [{}] * (
         len(columns_left) + 1
     )
+
+
+@pytest.mark.parametrize("loss", ["untagged", "dropped"])
+def test_events_do_not_carry_out_what_a_full_sync_has_held(catalog, atlas, entity, proxy, monkeypatch, loss):
+    def event(name, **options):
+        return catalog.sync(Scope("mem", "shop", name, exact=True), **options)
+
+    def is_intact(name):
+        return bool(entity(f"shop.{name}") and atlas.classifications(entity(f"shop.{name}.email")))
+
+    monkeypatch.setattr("bridge.sync.planning.guard.ALWAYS_BELIEVED", 2)
+    tagged = {name: TAGGED._replace(name=name) for name in ("a", "b", "c")}
+    lost = {name: table(name, "email", incarnation="first") for name in tagged if loss == "untagged"}
+    catalog.tables["shop"] = tagged
+    catalog.sync()
+    catalog.tables["shop"] = lost
+    catalog.sync(expect=3)
+
+    proxy.clear()
+    for name in tagged:
+        assert "an earlier run held this" in event(name, expect=3).held[0].reason
+    assert proxy.writes == [] and all(map(is_intact, tagged))
+
+    event("a", allow_deletes=1)
+    assert not is_intact("a")
+    catalog.tables["shop"] = tagged  # The hold ends by itself, and a later loss is judged afresh.
+    catalog.sync()
+    catalog.tables["shop"] = lost
+    event("b")
+    assert not is_intact("b")
+
+
+def test_a_table_that_was_seen_again_is_missing_afresh_even_if_it_was_unreadable(catalog, entity, clock):
+    by_name = Scope("mem", "shop", "users", exact=True)
+    catalog.config = {}
+    catalog.put("shop", TAGGED)
+    catalog.sync()
+    catalog.tables["shop"] = {}
+    catalog.sync()
+    catalog.denied = {"shop/users"}
+    catalog.sync(by_name, expect=1)
+    catalog.denied = set()
+    clock(24)
+
+    assert catalog.sync().counts["tables_missing"] == 1
+    assert entity("shop.users")
+
+
+def test_a_writer_with_a_slow_clock_does_not_shorten_the_grace_period(catalog, atlas, entity, proxy, clock):
+    def seven_hours_ahead(request):
+        reply = request.forward()
+        reply.headers["Date"] = formatdate(time.time() + 7 * 3600, usegmt=True)
+        return reply
+
+    catalog.config = {}
+    catalog.put("shop", TAGGED, table("dropped"))
+    catalog.sync()
+    catalog.tables["shop"] = {"users": table("users", "email", incarnation="second")}
+    proxy.hook = seven_hours_ahead
+    catalog.sync()
+    proxy.hook = None
+
+    clock(7 + 5.9)
+    assert catalog.sync().changes == []
+    clock(0.2)
+    assert catalog.sync().counts.items() >= {("tables_deleted", 1), ("tags_removed", 1)}
+
+
+def test_a_new_column_waits_while_a_key_is_hidden(catalog, atlas, entity):
+    pii = (Tag("pii", "yes", "lf-tag"),)
+    catalog.put("shop", table("users", Column("email", "string", tags=pii)))
+    catalog.sync()
+    catalog.put("shop", table("users", "email", "ssn"))
+    catalog.visible_tag_keys = set()
+
+    for dry_run in (True, False):
+        report = catalog.sync(expect=3, dry_run=dry_run)
+        assert "new columns wait (ssn)" in report.warnings[0].cause and not report.counts["columns_added"]
+    assert entity("shop.users.ssn") is None
+
+    catalog.put("shop", table("users", *(Column(name, "string", tags=pii) for name in ("email", "ssn"))))
+    catalog.visible_tag_keys = {"pii"}
+    catalog.sync()
+    assert "tag_pii" in atlas.classifications(entity("shop.users.ssn"))
 
 
 def test_a_tag_that_columns_inherit_counts_once(catalog, atlas, entity):

@@ -57,12 +57,12 @@ def test_a_classification_that_this_runs_lineage_brings_counts(lake, atlas):
 
 
 def test_only_a_table_with_such_a_name_costs_a_request(lake, proxy):
-    def requests_of_a_rerun(column):
-        lake.add("users", tagged(column))
-        lake.sync(allow_deletes=5)
+    def requests_of_a_rerun(table, column):
+        lake.add(table, tagged(column))
+        lake.sync()
         proxy.clear()
         lake.sync()
         return [request for request in proxy.requests if "minExtInfo=false" in request.target]
 
-    assert len(requests_of_a_rerun("card#")) == 0
-    assert len(requests_of_a_rerun("card.number")) == 1
+    assert len(requests_of_a_rerun("users", "card#")) == 0
+    assert len(requests_of_a_rerun("cards", "card.number")) == 1

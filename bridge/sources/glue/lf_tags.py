@@ -46,7 +46,8 @@ class TableTags(NamedTuple):
         columns = [
             column._replace(tags=_added(column.tags, own.get(column.name, inherited))) for column in table.columns
         ]
-        return table._replace(tags=_added(table.tags, inherited), columns=tuple(columns))
+        from_database = tuple(tag for tag in inherited if tag in self.database)
+        return table._replace(tags=_added(table.tags, inherited), columns=tuple(columns), inherited=from_database)
 
 
 def _added(tags: Tags, more: Tags) -> Tags:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from bridge.common.secrets import MASK, redact_patterns, without_login
 from bridge.model import Container, Flow, Part, Query, Reference, Table, Unreadable
+from bridge.model.records import NOBODY
 from bridge.model.shape import HIVE_STORAGE
 from bridge.sources.glue.catalog import child, from_arn
 from bridge.sources.glue.columns import read_columns
@@ -53,7 +54,7 @@ def table_record(
         schema.columns,
         kind,
         _text(definition.get("Description") or (None if comment in _VIEW_MARKERS else comment)),
-        _text(definition.get("Owner")),
+        None if definition.get("Owner") == NOBODY else _text(definition.get("Owner")),
         as_tags(parameters),
         attributes={
             "tableType": {"view": "VIRTUAL_VIEW", "materialized_view": "MATERIALIZED_VIEW"}.get(kind)
@@ -66,6 +67,7 @@ def table_record(
         all_columns=schema.complete,
         incarnation=str(created) if created else None,
         revision=None if storage.get("SchemaReference") else _revision(definition),
+        stable_id=_iceberg_folder(parameters) if table_format == "iceberg" else None,
         location=None if kind == "view" or not place or MASK in place else place,
         warnings=schema.warnings,
     )
@@ -81,6 +83,7 @@ def as_link(link: Table, home: Reference, target: Reference, shared: Table | Non
         attributes={"createTime": created, "tableType": LINK_TYPE, "parameters": {"link_target": str(target)}},
         # Glue shows the target's storage and SQL through a link, but they and their lineage are the target's.
         parts=(),
+        stable_id=None,
         location=None,
         query=None,
         flows=(own_flow(home, link.name, "LINK", f"link to {label}", (target,)),),
@@ -92,6 +95,7 @@ def as_link(link: Table, home: Reference, target: Reference, shared: Table | Non
         all_columns=shared.all_columns,
         description=link.description or shared.description,
         tags=tuple(dict.fromkeys((*link.tags, *shared.tags))),
+        inherited=shared.inherited,
         # Iceberg's field ids start again when the target is rebuilt, though the link stays.
         incarnation=f"{link.incarnation}/{shared.incarnation}",
         revision=shared.revision and f"{link.revision}/{shared.revision}",
@@ -128,6 +132,11 @@ def _revision(definition: Json) -> str | None:
     """Version numbers start again in a table that is created again."""
     times = (epoch_millis(definition.get(name)) for name in ("CreateTime", "UpdateTime"))
     return ":".join(map(str, (definition["VersionId"], *times))) if definition.get("VersionId") else None
+
+
+def _iceberg_folder(parameters: Parameters) -> str | None:
+    """A rename creates a new Glue table, whose metadata stays where it was. Glue does not hold Iceberg's UUID."""
+    return location(parameters.get("metadata_location", "").rpartition("/")[0])
 
 
 def _text(value: str | None) -> str | None:

@@ -7,8 +7,9 @@ from bridge.atlas.annotations import annotation_on
 from bridge.atlas.stored import Stored
 from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.state.kept import kept_in
-from bridge.state.origins import still_stands
+from bridge.state.origins import origin_of, still_stands
 from bridge.state.ownership import PROPAGATE, Owned, Ownership, ownerships_in
+from bridge.sync.planning.grace import Grace
 from bridge.sync.planning.mapping import Asset, Node
 from bridge.sync.planning.matching import pair
 from bridge.sync.planning.ownership import with_records
@@ -26,7 +27,9 @@ class AnnotationDiff:
         if before and policy.recovered:
             held = with_records(held, before, pairing.members, policy.recovered)
         self._plan = Plan(asset, before if before and before.active else None, before, pairing, held)
-        self._rebuilt_at = self._time_of_rebuild()
+        self._plan.last_written = max(each.written_at for each in (held, *self._others.values()))
+        self._grace = Grace(self._plan, list(self._others.values()), policy)
+        self._fallen: set[str] = set()  # The table's annotations that fall back to its database's values.
 
     def plan(self) -> Plan:
         plan = self._plan
@@ -38,14 +41,6 @@ class AnnotationDiff:
             if member.key in plan.held.owned and self._asset.all_columns:
                 self._step(Node(member.level, member.key, member.label, {}), member.stored, member.stored, member.key)
         return replace(plan, rebuilt_at=plan.held.rebuilt_at)
-
-    def _time_of_rebuild(self) -> float | None:
-        before, held = self._plan.before, self._plan.held
-        old, new = held.incarnation, self._asset.incarnation
-        came_back = before is not None and (not before.active or bool(before.group.get("missing_since")))
-        if came_back or (old and new and old != new):
-            return self._policy.now
-        return max(filter(None, (each.rebuilt_at for each in (held, *self._others.values()))), default=None)
 
     def _step(self, node: Node, stored: Stored | None, before: Stored | None, old_key: str) -> tuple[Step, list[Owned]]:
         """Adds the step to the plan. Returns it, with what the other readers own of the entity."""
@@ -60,12 +55,13 @@ class AnnotationDiff:
 
     def _wanted(self, step: Step, theirs: Mapping[str, Owned]) -> Owned:
         """Returns those that are ours afterwards."""
-        ours, settings = {}, {}
+        ours, settings, found, staying = {}, {}, [], []
         for name, annotation in step.node.annotations.items():
             present = self._on(step.before, name)
             sharers = [reader for reader, owned in theirs.items() if name in owned.annotations]
             if present and name not in step.held.annotations and not sharers:
-                continue  # A person put it there first, so it stays theirs.
+                found.append(name)  # A person put it there first, so it stays theirs.
+                continue
             ours[name] = annotation.origins
             if present and not annotation.propagate and self._keeps_propagating(step, present, theirs.values()):
                 annotation = annotation._replace(propagate=True)
@@ -77,8 +73,19 @@ class AnnotationDiff:
             updated = _with_peoples_settings(annotation, present, step.held.settings.get(name, ()))
             # Where two readers disagree on its values, one has to give way for good.
             if present != updated._replace(origins=()) and all(self._policy.reader < other for other in sharers):
-                step.refresh.append(updated)
-        return Owned((), ours, settings)
+                if self._keeps_its_value(step, annotation, present, updated):
+                    staying.append(name)
+                else:
+                    step.refresh.append(updated)
+        return Owned((), ours, settings, tuple(found)) | step.held.only(staying)
+
+    def _keeps_its_value(self, step: Step, wanted: Annotation, present: Annotation, updated: Annotation) -> bool:
+        if not self._falls_back(step, wanted, present):
+            return False
+        if not step.node.key:
+            self._fallen.add(wanted.id)
+        origins = step.held.annotations[wanted.id]
+        return self._stays(step, Removal(step.node.key, wanted.id, origins, fallback=(present, updated)))
 
     def _keeps_propagating(self, step: Step, present: Annotation, theirs: Iterable[Owned]) -> bool:
         """For a classification that no rule has propagate now. If we turned that on, turning it off is a loss."""
@@ -99,23 +106,34 @@ class AnnotationDiff:
             if is_wanted or step.before is None or not self._on(step.before, name):
                 continue
             by_config = any(still_stands(origin, step.node.tags, step.node.comment) for origin in origins)
-            removal = Removal(step.node.key, name, origins, self._grace_since(name), by_config)
-            if not self._asset.all_tags:
-                staying.append(name)
-            elif self._is_recent(removal.since):
-                self._plan.in_grace.append(removal)
+            if self._stays(step, Removal(step.node.key, name, origins, by_config=by_config)):
                 staying.append(name)
             else:
                 step.detach.append(name)
-                self._plan.removals += [removal] if step.before.active or by_config else []
         return staying
 
-    def _grace_since(self, name: str) -> float | None:
-        """A grace period that has begun runs on, or hourly rebuilds would keep the annotation for ever."""
-        return self._plan.held.grace_since.get(name, self._rebuilt_at if self._is_recent(self._rebuilt_at) else None)
+    def _stays(self, step: Step, removal: Removal) -> bool:
+        """Whether the annotation stays as it is for now. Otherwise the removal is put before the guard."""
+        if not self._asset.all_tags:
+            return True
+        removal, is_in_grace = self._grace.judged(removal)
+        if is_in_grace:
+            self._plan.in_grace.append(removal)
+        elif removal.by_config or (step.before and step.before.active):
+            self._plan.removals.append(removal)
+        return is_in_grace
 
-    def _is_recent(self, moment: float | None) -> bool:
-        return moment is not None and self._policy.now - moment < self._policy.grace
+    def _falls_back(self, step: Step, wanted: Annotation, present: Annotation) -> bool:
+        """Whether a value of the entity's own would give way to an inherited one. A lost tag looks like this."""
+        before, head = step.held.annotations.get(wanted.id), self._asset.head
+        if before in (None, wanted.origins) or not wanted.origins or _has_values(present, wanted.values):
+            return False
+        if not step.node.key:
+            was_own = not {*(before or ())} <= {*self._plan.held.inherited}
+            return was_own and {*wanted.origins} <= {*self._asset.inherited}
+        on_table = self._on(self._plan.before, wanted.id)
+        was_own = not _has_values(on_table, {name: present.values.get(name) for name in wanted.values})
+        return (was_own or wanted.id in self._fallen) and {*wanted.origins} <= {*map(origin_of, head.tags)}
 
     def _on(self, entity: Stored | None, name: str) -> Annotation | None:
         return annotation_on(entity, name, self._policy.term_guids) if entity else None
@@ -131,3 +149,7 @@ def _with_peoples_settings(wanted: Annotation, present: Annotation, ours: Collec
     """What people have filled in or turned on stays, unless the source or a rule sets it."""
     values = {name: value for name, value in present.values.items() if name not in ours} | wanted.values
     return wanted._replace(values=values, propagate=wanted.propagate or (present.propagate and PROPAGATE not in ours))
+
+
+def _has_values(annotation: Annotation | None, values: Mapping[str, str | None]) -> bool:
+    return annotation is not None and all(annotation.values.get(name) == value for name, value in values.items())

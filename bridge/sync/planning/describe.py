@@ -9,7 +9,7 @@ from bridge.model import Level, Scope, Shape
 from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.state.names import due_name
 from bridge.sync.planning.matching import Member
-from bridge.sync.planning.plan import Plan, Policy, Step
+from bridge.sync.planning.plan import Plan, Policy, Removal, Step
 
 Action = Literal["add", "change", "rename", "remove", "keep", "hold"]
 
@@ -27,7 +27,7 @@ def describe_plan(plan: Plan, source: str, policy: Policy) -> Change | None:
     if not details and action == "change":
         return None
     labels = {node.key: node.label for node in asset.members}
-    details.extend(_annotation_detail("keep", removal.annotation, labels.get(removal.key)) for removal in plan.in_grace)
+    details.extend(_removal_detail(removal, labels)._replace(action="keep") for removal in plan.in_grace)
     scope = Scope(source, asset.database, asset.table, exact=True)
     return Change(action, asset.kind, scope, asset.qualified_name, stored.guid if stored else None, tuple(details))
 
@@ -36,10 +36,14 @@ def withheld_details(plan: Plan, shape: Shape) -> dict[tuple[str, str], Detail]:
     """What each withheld removal would take away, by member key and annotation."""
     labels = {step.node.key: step.node.label for step in plan.steps if step.node.key}
     columns = {member.key: _dropped(member, shape) for member in plan.staying}
-    return {
-        (key, annotation): columns.get(key) or _annotation_detail("remove", annotation, labels.get(key))
-        for key, annotation in (removal.place for removal in plan.withheld)
-    }
+    return {removal.place: columns.get(removal.key) or _removal_detail(removal, labels) for removal in plan.withheld}
+
+
+def _removal_detail(removal: Removal, labels: Mapping[str, str]) -> Detail:
+    detail = _annotation_detail("remove", removal.annotation, labels.get(removal.key))
+    if removal.fallback is None:
+        return detail
+    return detail._replace(action="change", old=_shown(removal.fallback[0]), new=_shown(removal.fallback[1]))
 
 
 def planned_columns(plan: Plan, shape: Shape) -> dict[str, str | None]:

@@ -8,6 +8,7 @@ from bridge.state.digests import token
 from bridge.state.group import catalog_key, name_key
 from bridge.state.ownership import Owned
 from bridge.sync.planning.annotations import AnnotationDiff
+from bridge.sync.planning.attributes import spare_peoples_attributes
 from bridge.sync.planning.mapping import Asset, Node, Pointer
 from bridge.sync.planning.matching import Member
 from bridge.sync.planning.ownership import following_renames, left_behind
@@ -41,7 +42,8 @@ class _EntityDiff(AnnotationDiff):
             needs_parent=self._needs_parent(),
             keys=self._keys(),
             fingerprint=self._asset.fingerprint,
-            rebuilt_at=self._rebuilt_at,
+            rebuilt_at=self._grace.rebuilt_at,
+            renamed_at=self._grace.renamed_at,
             left_behind=left_behind(plan.held, self._asset, pairing, self._policy.naming),
             # After a drop they all compare again, so that one which still sees the column restores it.
             others={name: each for name, each in followed.items() if plan.drops or each != self._others[name]},
@@ -62,7 +64,8 @@ class _EntityDiff(AnnotationDiff):
             elif held.get(name) and name not in shared:
                 step.differing[name] = None
         step.source_attributes = {*step.held.attributes, *shared} if before is not stored else ()
-        step.owned = step.owned._replace(attributes=tuple(sorted(wanted.keys() - _ALWAYS_SET)))
+        written = spare_peoples_attributes(step, theirs, self._plan)
+        step.owned = step.owned._replace(attributes=tuple(sorted(wanted.keys() - _ALWAYS_SET)), written=written)
 
     def _drop(self, surplus: list[Member]) -> None:
         """A lost grant can look like a dropped column, so one with annotations of its own goes through the guard."""
@@ -98,7 +101,7 @@ class _EntityDiff(AnnotationDiff):
         for step in bare if len(bare) < len(columns) else ():
             held = step.before.attributes.get(name) if step.before else None
             if name in step.differing or held is None or (step.stored is None and not held):
-                step.differing[name] = ""
+                step.differing[name] = step.differing.get(name) or ""
 
     def _compare_pointers(self) -> None:
         guids = {step.node.key: step.stored.guid for step in self._plan.steps if step.stored}

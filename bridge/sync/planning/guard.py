@@ -50,7 +50,7 @@ def hold(pending: Sequence[Loss], censuses: Mapping[str, Census], allowance: int
     held = []
     for (source, annotation), group in groups.items():
         reason = _too_many(annotation, _count(group), censuses[source], total)
-        if not reason and (group := [loss for loss in group if loss.hidden_key or loss.by_config]):
+        if not reason and (group := [loss for loss in group if loss.always_waits]):
             reason = f"{_subject(annotation)}: {_doubt(group)}"
         if reason:
             waiting.update(group)
@@ -63,6 +63,8 @@ def _doubt(losses: Sequence[Loss]) -> str:
     if hidden := next((loss.hidden_key for loss in losses if loss.hidden_key), None):
         kind, key = kind_and_key(hidden)
         return f"the {kind} key {key!r} is no longer visible, or not with that value, so access may have been lost"
+    if doubt := next((loss.doubt for loss in losses if not loss.by_config), None):
+        return doubt
     return "the source has withdrawn no tag or comment, but the config's rules no longer ask for this"
 
 

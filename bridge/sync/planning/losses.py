@@ -27,6 +27,11 @@ class Loss(NamedTuple):
     count: int = 1  # type: ignore[assignment]
     hidden_key: str | None = None  # The cloud tag behind it, if its key can no longer be seen anywhere.
     by_config: bool = False  # A rule has changed, and not the source.
+    doubt: str | None = None  # Any other reason for which it waits, however few there are.
+
+    @property
+    def always_waits(self) -> bool:
+        return bool(self.hidden_key or self.by_config or self.doubt)
 
 
 class Spreading(NamedTuple):
@@ -46,7 +51,7 @@ def spreading(plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, 
     """A column that is dropped is not among them: its copies keep what they have."""
     steps = {step.node.key: step for step in plan.steps}
     for removal in removals:
-        if (step := steps.get(removal.key)) and step.stored:
+        if (step := steps.get(removal.key)) and step.stored and not removal.fallback:
             kind, _, name = removal.annotation.partition(":")
             found = Spreading(removal.annotation, step.stored.guid, step.node.label if removal.key else None)
             if kind == "term" and any(each.origin == term_guids.get(name) for each in step.stored.carried):
@@ -59,7 +64,11 @@ def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[st
     hidden = {each.annotation: origin for each in removals for origin in each.origins if is_hidden(origin)}
     counts = decisions(removal.place for removal in removals)
     by_config = {removal.annotation for removal in removals if removal.by_config}
-    return [Loss(scope, name, count, hidden.get(name), name in by_config) for name, count in counts.items()]
+    doubts = {removal.annotation: removal.doubt for removal in removals if removal.doubt}
+    return [
+        Loss(scope, name, count, hidden.get(name), name in by_config, doubts.get(name))
+        for name, count in counts.items()
+    ]
 
 
 def decisions(places: Iterable[tuple[str, str]]) -> Counter[str]:
@@ -97,12 +106,13 @@ def keeping_hidden(plan: Plan, labels: Collection[str]) -> Plan:
 
 
 def _keeping(step: Step, withheld: Collection[str]) -> Step:
-    if unknown := [name for name in withheld if name not in step.detach and not name.startswith(PROPAGATION)]:
+    changing = {*step.detach, *(each.id for each in step.refresh)}
+    if unknown := [name for name in withheld if name not in changing and not name.startswith(PROPAGATION)]:
         raise NotImplementedError(f"the removal of {unknown[0]} cannot be withheld")
     propagating = {each.id for each in step.refresh if PROPAGATION + each.name in withheld}
     refresh = [each._replace(propagate=True) if each.id in propagating else each for each in step.refresh]
     # An update that would only have stopped the propagation has nothing left to do.
-    refresh = [each for each in refresh if _held(step, each) != each._replace(origins=())]
+    refresh = [each for each in refresh if each.id not in withheld and _held(step, each) != each._replace(origins=())]
     detach = [name for name in step.detach if name not in withheld]
     owned = step.owned | step.held.only([name for name in step.held.annotations if name in {*withheld, *propagating}])
     return replace(step, refresh=refresh, detach=detach, owned=owned)

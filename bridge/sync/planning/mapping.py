@@ -12,6 +12,7 @@ from bridge.model.annotations import Annotation
 from bridge.model.records import NOTHING
 from bridge.state.digests import digest
 from bridge.state.names import is_parked
+from bridge.state.origins import origin_of
 from bridge.sync.planning.conditions import PlacedConditions
 from bridge.sync.planning.rules import TagRules
 
@@ -58,6 +59,7 @@ class Asset:
     revision: str | None = None
     incomplete: bool = False  # A part points to something that is not in Atlas yet.
     lineage: str = ""  # A digest of the lineage that its definition states.
+    inherited: tuple[str, ...] = ()  # The origins of the tags that it has only from its database.
     fingerprint: str = ""
 
     @property
@@ -115,6 +117,7 @@ class Mapper:
             table.revision,
             incomplete=any(target not in guids for target in self.foreign_targets(database, table)),
             lineage=lineage,
+            inherited=tuple(sorted(origin_of(tag) for tag in table.inherited)),
         )
         return _fingerprinted(asset)
 
@@ -221,7 +224,7 @@ def _fingerprinted(asset: Asset) -> Asset:
         ]
         for node in asset.nodes
     ]
-    facts = [asset.all_columns, asset.all_tags, asset.incarnation, asset.lineage]
+    facts = [asset.all_columns, asset.all_tags, asset.incarnation, asset.lineage, *asset.inherited]
     return replace(asset, fingerprint=digest([content, *facts]))
 
 

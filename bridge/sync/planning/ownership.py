@@ -23,31 +23,43 @@ def with_ownership(plan: Plan, policy: Policy) -> Plan:
     staying = {member.key for member in plan.staying if held.incarnation == asset.incarnation}
     ids = {key: stable_id for key, stable_id in held.ids.items() if key in staying}
     former = [place for place in held.places if plan.stored and place != (asset.database, asset.table)]
-    # The new revision is recorded only once the columns that it dropped are gone.
-    same_revision = asset.revision if asset.revision == held.revision else None
+    records = _non_empty(_without_spent(absent, pairing, still_behind) | owned)
+    present = {*owned, *(member.key for member in plan.staying)}
     final = Ownership(
         asset.database,
         asset.table,
-        owned=_non_empty(_without_spent(absent, pairing, still_behind) | owned),
+        owned=records,
         ids=ids | {node.key: node.stable_id for node in asset.members if node.stable_id},
         incarnation=asset.incarnation,
         rebuilt_at=plan.rebuilt_at,
+        renamed_at=plan.renamed_at,
+        inherited=asset.inherited,
+        dropped=tuple(sorted(key for key in records.keys() - present if not key.startswith(DELETED))),
+        written_at=policy.now,
         grace_since={
             each.annotation: each.since for each in (*plan.in_grace, *plan.withheld) if each.since is not None
         },
         former=tuple(former[:FORMER_NAMES_KEPT]),
         left_behind=still_behind,
         lineage=asset.lineage,
-        revision=same_revision if plan.withheld or plan.hidden else asset.revision,
+        revision=_known_revision(plan) if plan.withheld or plan.hidden else asset.revision,
     )
-    interim = replace(
+    return replace(plan, final=final, interim=_interim(plan, final, absent))
+
+
+def _interim(plan: Plan, final: Ownership, absent: dict[str, Owned]) -> Ownership:
+    return replace(
         final,
         owned=_non_empty(absent | {step.node.key: step.held | step.owned for step in plan.steps}),
-        renaming=_renaming(held, pairing, final.ids),
+        renaming=_renaming(plan.held, plan.pairing, final.ids),
         left_behind=plan.left_behind,
-        revision=same_revision,
+        revision=_known_revision(plan),
     )
-    return replace(plan, final=final, interim=interim)
+
+
+def _known_revision(plan: Plan) -> str | None:
+    """A new revision is recorded only once the columns that it dropped are gone."""
+    return plan.asset.revision if plan.asset.revision == plan.held.revision else None
 
 
 def _renaming(held: Ownership, pairing: Pairing, ids: Mapping[str, str]) -> dict[str, str]:

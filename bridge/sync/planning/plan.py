@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bridge.atlas.stored import Json, ProcessEdge, Stored
 from bridge.model import Naming, Shape
 from bridge.model.annotations import Annotation
+from bridge.state.group import HELD
 from bridge.state.locks import announcement_of, finished_fingerprint
 from bridge.state.ownership import Owned, Ownership, ownership_of
 from bridge.state.types import COLUMN_PROCESS, PROCESS
@@ -23,7 +24,7 @@ class Policy:
     naming: Naming
     identity: str = ""  # Of the catalog.
     now: float = 0
-    grace: float = 0  # For how many seconds a rebuilt table keeps its earlier annotations.
+    grace: float = 0  # For how many seconds a rebuilt table or a renamed column keeps its earlier annotations.
     term_guids: Mapping[str, str] = field(default_factory=dict)
     same_type: Callable[[str, str], bool] = str.__eq__
     mandatory: Callable[[str], Collection[str]] = lambda _: ()  # The attributes that every update of a type must have.
@@ -38,6 +39,8 @@ class Removal(NamedTuple):
     origins: tuple[str, ...]  # The cloud tags and rules behind it.
     since: float | None = None  # When its grace period began, if it had one.
     by_config: bool = False  # The source has not withdrawn what is behind it, so it is the rules' doing.
+    doubt: str | None = None  # Any other reason for which it waits, however few there are.
+    fallback: tuple[Annotation, Annotation] | None = None  # Before and after, if only its own value goes.
 
     @property
     def place(self) -> tuple[str, str]:
@@ -82,16 +85,18 @@ class Plan:
     drops: list[Member] = field(default_factory=list)
     in_the_way: list[Member] = field(default_factory=list)  # These are deleted first, to free their names.
     needs_parent: bool = False  # Its parent was deleted, or it was renamed, perhaps into another database.
+    last_written: float = 0  # When any reader last wrote it.
     # What it takes away, and what it leaves for now.
     removals: list[Removal] = field(default_factory=list)  # These are in `steps` and `drops`, and must pass the guard.
     withheld: list[Removal] = field(default_factory=list)  # The guard has not allowed these.
-    in_grace: list[Removal] = field(default_factory=list)  # These stay for a while after a rebuild.
+    in_grace: list[Removal] = field(default_factory=list)  # These stay for a while after a rebuild or a rename.
     staying: list[Member] = field(default_factory=list)  # The source does not show these, but they are not dropped.
     hidden: list[Member] = field(default_factory=list)  # Those among them that the source may still have.
     # What it stores in our group.
     keys: Json = field(default_factory=dict)  # The attributes that all readers share.
     fingerprint: str | None = None  # Without one, the asset is compared in full on every run.
     rebuilt_at: float | None = None
+    renamed_at: Mapping[str, float] = field(default_factory=dict)
     left_behind: Mapping[str, str] = field(default_factory=dict)
     final: Ownership = field(default_factory=Ownership)  # Our record once all is written.
     interim: Ownership = field(default_factory=Ownership)  # Until then: all that was ours, and all that will be.
@@ -111,12 +116,22 @@ class Plan:
         return bool(self.drops or self.in_the_way or any(steps))
 
     @property
+    def takes_away(self) -> bool:
+        """Whether it deletes a member, or removes or alters an annotation."""
+        return bool(self.drops or self.in_the_way or any(step.detach or step.refresh for step in self.steps))
+
+    def ends_hold(self, reader: str) -> bool:
+        """Whether losses were held, and none is left."""
+        is_settled = self.asset.all_tags and not (self.withheld or self.in_grace or self.hidden)
+        return is_settled and bool(self.group.get(reader + HELD))
+
+    @property
     def finished_fingerprint(self) -> str | None:
         """The fingerprint is stored only if Atlas will then equal the source."""
         return None if self.withheld or self.in_grace or self.hidden else self.fingerprint
 
     def needs_write(self, reader: str) -> bool:
-        if self.changes_content or self.needs_parent or announcement_of(self.group, reader):
+        if self.changes_content or self.needs_parent or announcement_of(self.group, reader) or self.ends_hold(reader):
             return True
         held = ownership_of(self.group, reader) or Ownership()
         if self.fingerprint is None:  # Only what it owns is worth a record then.

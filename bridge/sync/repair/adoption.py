@@ -1,6 +1,5 @@
 """Hands a deleted table's annotations and people's work on to the table that a hook has created in its place."""
 
-import time
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -36,7 +35,7 @@ def _succeed(
     old = {"": predecessor} | {m.key: m.stored for m in reversed(members_of(predecessor, shape, naming, pins))}
     new = {"": table} | {m.key: m.stored for m in members_of(table, shape, naming, Ownership()) if m.live}
     inherited = {
-        reader: _inherited(ownership, old, new, glossary)
+        reader: _inherited(ownership, old, new, glossary, client.clock.now())
         for reader, ownership in earlier.items()
         if not table.group.get(reader)
     }
@@ -49,7 +48,7 @@ def _succeed(
 
 
 def _inherited(
-    ownership: Ownership, old: Mapping[str, Stored], new: Mapping[str, Stored], glossary: Glossary
+    ownership: Ownership, old: Mapping[str, Stored], new: Mapping[str, Stored], glossary: Glossary, now: float
 ) -> Ownership:
     """The new entities' attributes are the hook's, and the annotations that they have already are people's."""
     owned = dict(ownership.owned)
@@ -68,7 +67,7 @@ def _inherited(
         ids={},
         renaming={},
         pinned={},
-        rebuilt_at=time.time(),
+        rebuilt_at=now,
         left_behind=left_behind,
         lineage="",  # None has been drawn for the new table.
         revision=None,

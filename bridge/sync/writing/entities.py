@@ -20,7 +20,7 @@ from bridge.atlas.stored import GROUP, Json, is_live, is_placeholder
 from bridge.model import Shape
 from bridge.state import renaming
 from bridge.state.digests import digest
-from bridge.state.group import FORMAT, reader_attributes, readers_in
+from bridge.state.group import FINGERPRINT, FORMAT, HELD, reader_attributes, readers_in
 from bridge.state.kept import for_successor
 from bridge.state.locks import finishing, starting, with_fingerprint
 from bridge.state.names import parked, true_name
@@ -85,13 +85,15 @@ class EntityWriter:
             return Written(payload.guids[""], contended=True)
         return self._finish(payload, lock, opened, clean=self._create_members(payload))
 
-    def update(self, plan: Plan, parent: str | None) -> Written:
-        """`parent` is given only if the entity has to be attached to it."""
+    def update(self, plan: Plan, parent: str | None) -> Written | None:
+        """`parent` is given only if the entity has to be attached to it. None means that the plan is out of date."""
         payload, lock = Payload(plan, self._policy), new_lock()
         guid = payload.guids[""]
         opening = self._group(plan, plan.interim, lock)
         opening |= starting(self._policy.reader, lock, _announced(plan))
         write_group(self._client, guid, opening)
+        if plan.takes_away and _fingerprints(self._group_now(guid)) != _fingerprints(plan.group):
+            return None  # Another writer finished just before our lock was in place, perhaps with a newer reading.
         opened = plan.group | opening
         try:
             self._clear_the_way(payload)
@@ -256,10 +258,15 @@ class EntityWriter:
         record = replace(plan.final, pinned=pinned, lock=lock).encode()
         values: Json = {} if record == group.get(reader) else {reader: record}
         values |= finishing(group, reader)
+        values |= {reader + HELD: None} if plan.ends_hold(reader) else {}
         values |= self._fingerprint(plan, lock)
         if values:
             write_group(self._client, guid, values)
         return Written(guid)
+
+
+def _fingerprints(group: Json) -> Json:
+    return {name: value for name, value in group.items() if name.endswith(FINGERPRINT)}
 
 
 def _with_edges(plan: Plan) -> dict[str, str]:

@@ -19,6 +19,10 @@ def record(*arguments, also_shown=(), **more):
     return table_record(definition(*arguments, **more), HOME, also_shown)
 
 
+def test_a_crawlers_placeholder_is_no_owner():
+    assert [record("orders", ["id"], Owner=owner).owner for owner in ("owner", "sales")] == [None, "sales"]
+
+
 def observed(source, home):
     """A table in the terms of the cases' `expect`."""
     table, target = table_record(source, home), link_target(source.get("TargetTable"), home)

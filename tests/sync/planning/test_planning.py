@@ -68,10 +68,18 @@ def as_created(table):
 
 
 def taken_away(plan):
-    """Each (member key, annotation) that the plan detaches, or deletes with a column whose table lacks it."""
+    """Each (member key, annotation) that the plan detaches, drops with its column, or lets fall back to the table's."""
     detached = {(step.node.key, name) for step in plan.steps if step.before for name in step.detach}
     on_table = plan.before.classifications
     dropped = ((member.key, name) for member in plan.drops for name in member.stored.classifications)
+    inherited = plan.asset.head.annotations
+    refreshed = ((step, each) for step in plan.steps[1:] for each in step.refresh if each.id in inherited)
+    detached |= {
+        (step.node.key, each.id)
+        for step, each in refreshed
+        if {*each.origins} <= {*inherited[each.id].origins}
+        and on_table.get(each.name, {}).get("attributes") != step.before.classifications[each.name]["attributes"]
+    }
     return detached | {(key, f"tag:{name}") for key, name in dropped if name not in on_table}
 
 

@@ -1,0 +1,103 @@
+"""Finds the tables that have lost a column, or a column's classification, in Atlas itself.
+
+A fingerprint cannot tell, and Atlas leaves a table untouched when one of its columns changes. So a search lists the
+columns that were modified since the last checkpoint, and their tables are compared with their ownership records.
+"""
+
+import threading
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bridge.atlas import writing
+from bridge.atlas.batches import read_apart
+from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, near_namespace, search
+from bridge.atlas.stored import Json
+from bridge.common.batching import batched
+from bridge.context.run import Run
+from bridge.model import Scope, Shape
+from bridge.sources.base import Source
+from bridge.state.digests import token
+from bridge.state.group import FINGERPRINT, is_ours
+from bridge.state.store import write_group
+from bridge.state.types import RUN
+from bridge.sync.planning.drift import has_drifted
+
+CHECKPOINT_FROM = 1000  # Columns. Fewer cost less to list again than a checkpoint does to keep.
+IN_FLIGHT_MILLISECONDS = 1000  # An edit has the time at which its request began.
+TABLES_AT_ONCE = 100
+_CREATED, _MODIFIED = "__timestamp", "__modificationTimestamp"
+
+
+class _Modified(NamedTuple):
+    columns: int
+    latest: int
+    tables: list[str]  # The guids of those with a column that has changed since it was created.
+
+
+class Drift:
+    """One for each source in a run. Thread-safe."""
+
+    def __init__(self, run: Run, source: Source, shape: Shape, identity: str) -> None:
+        self._run, self._source, self._shape, self._identity = run, source, shape, identity
+        self._name = f"drift checked {token(identity, source.naming.suffix, source.reader)}"
+        levels = (shape.column, shape.partition_key)
+        self._parents = {level.type: level.link.up for level in levels if level and level.link}  # By column type.
+        self._lock = threading.Lock()
+        self._found: set[str] | None = None
+
+    def affects(self, table: str) -> bool:
+        """By guid. It searches when it is first asked."""
+        with self._lock:
+            if self._found is None:
+                self._found = set()
+                with self._run.failing_only(Scope(self._source.name)):
+                    self._found.update(self._drifted(self._modified().tables))
+        return table in self._found
+
+    def move_checkpoint(self) -> None:
+        """What is still amiss, perhaps outside this run's scope, loses its fingerprint and so is not forgotten."""
+        modified, client = self._modified(), self._run.client
+        if modified.columns >= CHECKPOINT_FROM:
+            for guid in self._drifted(modified.tables):
+                write_group(client, guid, {self._source.reader + FINGERPRINT: None})
+            attributes = {"qualifiedName": self._name, "checkedUntil": str(modified.latest - IN_FLIGHT_MILLISECONDS)}
+            writing.upsert(client, [{"typeName": RUN, "attributes": attributes}])
+
+    def _modified(self) -> _Modified:
+        columns, latest, tables = 0, 0, dict[str, None]()
+        for parent, header in self._headers():
+            values = header["attributes"]
+            columns, latest = columns + 1, max(latest, int(values[_MODIFIED]))
+            is_edited = values[_MODIFIED] != values[_CREATED] or header["status"] != "ACTIVE"
+            if is_edited and values.get(parent) and values["qualifiedName"].endswith(self._source.naming.suffix):
+                tables[values[parent]["guid"]] = None
+        return _Modified(columns, latest, list(tables))
+
+    def _headers(self) -> Iterator[tuple[str, Json]]:
+        """Of the columns, deleted ones too, each with the attribute that leads to its table."""
+        run = self._run
+        if not self._parents:
+            return
+        notes = by_name(run.client, RUN, [self._name]) if run.types.exists(RUN) else {}
+        since = next((note.attributes.get("checkedUntil") for note in notes.values()), None) or "0"
+        criteria = [{"attributeName": _MODIFIED, "operator": "gte", "attributeValue": since}]
+        filters = {"condition": "AND", "criterion": criteria + near_namespace(self._source.naming.namespace)}
+        for kind, parent in self._parents.items():
+            query = {"typeName": kind, "entityFilters": filters, "attributes": [parent, _CREATED, _MODIFIED]}
+            # A header that this user may not read is scrubbed to the guid -1.
+            found = search(run.client, query | {"excludeDeletedEntities": False})
+            yield from ((parent, header) for header in found if header["guid"] != "-1")
+
+    def _drifted(self, guids: Sequence[str]) -> list[str]:
+        run, source, drifted = self._run, self._source, list[str]()
+
+        def read(some: Sequence[str]) -> None:
+            tables = by_guid(run.client, some, Depth.WHOLE)
+            ours = [table for table in tables if table.active and is_ours(table.group, self._identity)]
+            complete_members(run.client, ours, self._shape.member_links)
+            drifted.extend(t.guid for t in ours if has_drifted(t, source.reader, self._shape, source.naming))
+
+        for some in batched(guids, TABLES_AT_ONCE):
+            run.checkpoint()
+            read_apart(some, read, lambda guid, error: None)  # Its own sync reports a table that cannot be read.
+        return drifted
