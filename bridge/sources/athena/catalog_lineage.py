@@ -45,17 +45,17 @@ class CatalogLineage:
             yield Unreadable("Glue's lineage table", str(error))
 
     def _read(self, positions: Positions, start: float) -> Iterator[Flow | Cursor | Unreadable]:
-        runs = Runs()
+        runs, read_to = Runs(), 0.0
         for first, last in self._days(start):
-            # A run that began the day before may have named its inputs only then.
-            window = _between(first, last)
-            sql = (
-                f"SELECT * FROM {_TABLE} WHERE {_between(first - DAY_SECONDS, last)} AND ({window} "
-                f"OR run_id IN (SELECT run_id FROM {_TABLE} WHERE {window})) ORDER BY event_time"
-            )
-            for events in batched(self._events(sql), EVENTS_AT_ONCE):
+            # What a run or a Spark application said the day before adds up with what it says now.
+            window = _between(max(first - DAY_SECONDS, read_to), last)
+            read_to = last + 1
+            for events in batched(
+                self._events(f"SELECT * FROM {_TABLE} WHERE {window} ORDER BY event_time"), EVENTS_AT_ONCE
+            ):
                 yield from (event for event in events if isinstance(event, Unreadable))
-                yield from runs.flows([runs.add(event) for event in events if _is_wanted(event)])
+                added = [(runs.add(event), event.event_time.timestamp()) for event in events if _is_wanted(event)]
+                yield from runs.flows(run_id for run_id, moment in added if moment >= first)
                 runs.trim()
             positions.marks[LINEAGE_TABLE] = max(last, positions.marks.get(LINEAGE_TABLE, 0))
             yield positions.cursor()

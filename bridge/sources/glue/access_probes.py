@@ -13,6 +13,9 @@ from bridge.sources.shared.aws import AwsError, Json
 
 ABSENT = "atlas_bridge_probe"  # A name that nothing has.
 MOST_DATABASES_TRIED = 50
+_DELETE_FIX = (
+    f"{TO_SEE_EVERYTHING} That does not reach a shared or federated database: there, use `atlas-bridge forget`."
+)
 _LINK_FIX = (
     "Allow the role glue:GetDatabase, GetTable and GetTables on each target (in Terraform, `link_target_arns`), "
     "and grant it DESCRIBE on the target in Lake Formation. Or exclude the link."
@@ -27,7 +30,7 @@ class AccessProbes:
         self._covers = covers
 
     def all(self) -> Iterator[Probe]:
-        yield Probe("deletes", self._deletes, TO_SEE_EVERYTHING)
+        yield Probe("deletes", self._deletes, _DELETE_FIX)
         yield Probe("linked databases", self._links, _LINK_FIX)
 
     @cached_property

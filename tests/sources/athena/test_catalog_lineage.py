@@ -80,6 +80,19 @@ def test_a_run_that_began_before_the_cursor_keeps_its_inputs(athena_source, tabl
     assert [reference.path for reference in flow.inputs] == [("sales", "orders")]
 
 
+def test_a_spark_applications_writes_add_up_however_often_the_last_is_read(athena_source, table):
+    def action(name, hours_ago):
+        one = event(name, hours_ago, inputs=[ORDERS | {"name": f"table/sales/{name}"}])
+        one["job"]["facets"] = {"jobType": {"integration": "SPARK", "jobType": "SQL_JOB"}}
+        one["run"]["facets"] = {"parent": {"run": {"runId": "app"}, "job": {"namespace": "glue", "name": "nightly"}}}
+        return one
+
+    table.add(action("early", 5), action("late", 1))
+    cursor = read(athena_source(**ONLY_THIS))[1][-1].position
+    flow = read(athena_source(**ONLY_THIS), cursor)[1][0]
+    assert (flow.name, [reference.path[-1] for reference in flow.inputs]) == ("nightly", ["early", "late"])
+
+
 def test_a_table_that_is_missing_or_holds_no_events_is_told_and_moves_no_cursor(trino, athena_source, table):
     source = athena_source(**ONLY_THIS)
     [probe] = source.probes()
