@@ -46,6 +46,8 @@ def _of_migration(config: Config, names: Sequence[str], files: Sequence[Path]) -
     if len(names) > 1 or len(keys) > 1 or scope.table:
         raise ConfigError("With --sql, give one SCOPE: a source, or source/database for names without a database.")
     sources = config.open_sources(keys)
+    if not sources:
+        raise ConfigError(f"With --sql, name one of its catalogs: {', '.join(config.keys_for(Scope(keys[0]))[1:])}.")
     dialect = sources[0].sql_dialect
     scripts = [_steps(file, dialect) for file in files]
     database = scope.database or ""

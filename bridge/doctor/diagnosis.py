@@ -26,19 +26,21 @@ def diagnose(loaded: Lenient) -> Iterator[Check]:
     for key, error in loaded.unread.items():
         yield Check("config", key, "failed", str(error).rpartition(f"{key}: ")[2], "Set it, or correct the reference.")
     examinations = [_Examination(loaded, key) for key in config.sources]
+    sources = [source for examination in examinations for source in examination.sources]
     server = Server(config, has_login=not loaded.lacks("atlas"))
     with ThreadPoolExecutor(8, "doctor") as pool:
         results = pool.map(_Examination.checks, examinations)
         if "atlas.url" not in loaded.unread:
-            yield from server.checks(source for examination in examinations for source in examination.sources)
+            yield from server.checks(sources)
         for examination, checks in zip(examinations, results, strict=True):
             yield from checks
             for source in examination.sources:
-                yield from coverage_checks(source, [each for item in examinations for each in item.sources])
+                yield from coverage_checks(source, sources)
             for sample in examination.samples:
-                yield from name_checks(sample, server.client, server.types) if server.client and server.types else ()
+                if server.client and server.types:
+                    yield from name_checks(sample, sources, server.client, server.types)
     yield from rule_checks(config, server.types, [sample for item in examinations for sample in item.samples])
-    yield from ranger_checks(loaded, server, [source for item in examinations for source in item.sources])
+    yield from ranger_checks(loaded, server, sources)
     if server.client:
         server.client.close()
     yield from queue_checks(loaded)

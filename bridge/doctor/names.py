@@ -16,14 +16,18 @@ MOST_NAMESPACES_TOLD = 3
 Names = Sequence[tuple[str, str]]  # Database and table.
 
 
-def name_checks(sample: Sample, client: AtlasClient, types: TypeRegistry) -> Iterator[Check]:
+def name_checks(sample: Sample, sources: Sequence[Source], client: AtlasClient, types: TypeRegistry) -> Iterator[Check]:
     source, section = sample.source, f"sources.{sample.source.name}"
     names = sample.names[: SEARCH_ALTERNATIVES * 2]
     if not (names and source.shape and source.naming.namespace and types.exists(source.shape.table.type)):
         return
     try:
         yield _ownership(section, source, source.shape.database.type, names, client)
-        yield from _other_namespaces(section, _namesakes(source, source.shape.table.type, names, client), len(names))
+        namesakes = _namesakes(source, source.shape.table.type, names, client)
+        # The catalogs that one entry of the config stands for are known to be different ones.
+        for other in (other for other in sources if other.name.partition(":")[0] == source.name.partition(":")[0]):
+            namesakes.pop(other.naming.namespace or "", None)
+        yield from _other_namespaces(section, namesakes, len(names))
     except BridgeError as error:
         yield Check(section, "its names can be looked up in Atlas", "failed", str(error), ROLE_FIX)
 

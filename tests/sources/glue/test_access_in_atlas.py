@@ -83,6 +83,22 @@ def test_a_link_whose_target_is_lost_is_a_warning_and_changes_nothing(aws, sync,
         assert ["cannot be read" in warning.cause for warning in report.warnings] == [True]
 
 
+def test_a_table_link_keeps_all_that_it_had_while_its_target_is_denied(aws, atlas, sync, namespace):
+    def held():
+        link = atlas.get("hive_table", f"sales.link@{namespace}")
+        email = atlas.get("hive_column", f"sales.link.email@{namespace}")
+        return link["attributes"]["description"], email["guid"], atlas.classifications(email).keys()
+
+    aws.put_table("pricing", definition("rates", Description="Daily rates"))
+    aws.lf_tag({"level": "pii"}, "pricing", "rates", "email")
+    aws.put_table("sales", {"Name": "link", "TargetTable": {"DatabaseName": "pricing", "Name": "rates"}})
+    sync(include="sales")
+    before = held()
+    aws.hide("pricing")
+    assert (len(sync(include="sales").warnings), held()) == (1, before)
+    assert (before[0], before[2]) == ("Daily rates", {"tag_level"})
+
+
 def test_every_catalog_arrives_under_its_namespace_and_a_rule_on_the_key_reaches_all(aws, atlas, sync, namespace):
     aws.put_table("web", definition("carts"))
     aws.s3_tables.put("shop", "web", definition("carts"), {"owner": "web-team"})
