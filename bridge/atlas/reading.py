@@ -20,6 +20,14 @@ SEARCH_PAGE = 5000
 FALLBACK_PAGE = 100  # What Atlas silently uses for a limit over its atlas.search.maxlimit.
 SEARCH_ALTERNATIVES = 50
 UNKNOWN_GUID = "ATLAS-404-00-005"
+# The index answers this, whereas a search for the classification `_CLASSIFIED` reads every entity of the type.
+IS_CLASSIFIED = {
+    "condition": "OR",
+    "criterion": [
+        {"attributeName": name, "operator": "not_null"}
+        for name in ("__classificationNames", "__propagatedClassificationNames")
+    ],
+}
 
 
 class Depth(Enum):
@@ -114,6 +122,20 @@ def near_namespace(namespace: str | None) -> list[Json]:
     """Criteria that the names in a namespace meet. The index holds words, so it cannot match across punctuation."""
     word = max(re.findall(r"[A-Za-z0-9]+", namespace or ""), key=len, default="")
     return [{"attributeName": "qualifiedName", "operator": "contains", "attributeValue": word}] if word else []
+
+
+def search_namespace(
+    client: AtlasClient, type_name: str, namespace: str, criteria: Sequence[Json], shown: Sequence[str] = ()
+) -> Iterator[Stored]:
+    """Headers with their classifications. Some may be of other namespaces."""
+    query: Json = {"typeName": type_name, "excludeDeletedEntities": True, "includeClassificationAttributes": True}
+    criteria = [*criteria, *near_namespace(namespace)]
+    query |= {
+        "attributes": shown,
+        "entityFilters": {"condition": "AND", "criterion": criteria} if criteria else None,
+    }
+    # A header that this user may not read is scrubbed to the guid -1.
+    return (Stored(header) for header in search(client, query) if header["guid"] != "-1")
 
 
 def scan(client: AtlasClient, type_name: str, suffix: str) -> Iterator[str]:

@@ -111,7 +111,7 @@ class Definitions:
         ownership = ownership_of(outcome.group, source.reader)
         is_same = ownership and ownership.table == table.name and ownership.lineage == lineage_digest(source, table)
         is_renamed = outcome.stored.qualified_name != home.qualified_name
-        return not is_same or is_renamed or _has_returning_column(table, outcome)
+        return not is_same or is_renamed or _has_column_with_lineage(table, outcome)
 
     def _note_arrivals(self, homes: Sequence[_Synced], is_alone: bool) -> None:
         for table, outcome, home in homes:
@@ -124,7 +124,7 @@ class Definitions:
             self._context.has_changed_tables |= outcome.changed and outcome.stored is not None
             is_renamed = outcome.stored is not None and outcome.stored.qualified_name != home.qualified_name
             is_news = not is_alone or not outcome.stored or is_renamed
-            if outcome.changed and (is_news or _has_returning_column(table, outcome)):
+            if outcome.changed and (is_news or _has_column_with_lineage(table, outcome)):
                 self._arrive([mention])
 
     def _arrive(self, mentions: Iterable[str]) -> None:
@@ -212,8 +212,12 @@ def _record_names(source: Source, home: Home, outcome: Outcome) -> list[str]:
     return [table_record_name(home.type, name) for name in dict.fromkeys(names)]
 
 
-def _has_returning_column(table: Table, outcome: Outcome) -> bool:
+def _has_column_with_lineage(table: Table, outcome: Outcome) -> bool:
+    """Whether a new entity may belong in edges that are already drawn: a column that returns, or a nested field."""
     members = outcome.stored.members.values() if outcome.stored else ()
+    types = {(member.attributes.get("name"), member.attributes.get("type")) for member in members if member.active}
+    if any("struct<" in (column.type or "") and (column.name, column.type) not in types for column in table.columns):
+        return True
     dropped = {member.attributes.get("name") for member in members if not member.active}
     dropped -= {member.attributes.get("name") for member in members if member.active}
     return bool(dropped) and any(".".join(column.path) in dropped for column in table.columns)

@@ -221,9 +221,11 @@ class Drawing:
             if output := guid(edge.output):
                 feeding[output, edge.masked].update(filter(None, map(guid, edge.inputs)))
                 labels[output] = edge.output.column
-        for (output, masked), inputs in feeding.items():
+        nesting = self._resolver.nesting
+        for output, masked, inputs in nesting.widened(feeding):
             if inputs := inputs - {output}:
-                attributes = {"name": f"{flow.name}: {labels[output]}"[-LONGEST_NAME:], "masked": masked}
+                label = labels.get(output) or nesting.names[output]
+                attributes = {"name": f"{flow.name}: {label}"[-LONGEST_NAME:], "masked": masked}
                 yield self._process(COLUMN_PREFIX, flow, attributes, inputs, {output})
 
     def _process(self, prefix: str, flow: Flow, attributes: Json, inputs: set[str], outputs: set[str]) -> Process:

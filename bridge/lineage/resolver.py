@@ -1,17 +1,18 @@
 """Resolves references to entities, reading Atlas in bulk. One instance serves one batch of flows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
-from bridge.atlas.reading import Depth, by_guid, by_name
+from bridge.atlas.reading import Depth, by_guid, by_name, complete_members
 from bridge.atlas.stored import Stored
 from bridge.lineage.context import LineageContext
+from bridge.lineage.fields import Nesting
 from bridge.lineage.locations import STORAGE, Holders, holders_of
 from bridge.lineage.naming import HDFS_PATH, Candidate
 from bridge.lineage.planned import PLANNED, planned_column_guid, planned_guid
-from bridge.model import Link, Reference
+from bridge.model import Level, Reference
 from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, job_outline, outline, without_numbers
 from bridge.sql.records import Unordered
 from bridge.state.group import FINGERPRINT, readers_in
@@ -72,6 +73,7 @@ class Resolver:
         self._created: dict[str, str] = {}
         self._columns: dict[str, Columns] = {}
         self._classified: set[str] = set()  # The columns that have a propagating classification of their own.
+        self.nesting = Nesting()  # Of the tables whose columns have been read.
 
     def load(self, references: Iterable[Reference], paths: Iterable[tuple[Reference, str]] = ()) -> None:
         """`paths` are locations that stay paths, whatever is stored there, each with the table that names it."""
@@ -95,16 +97,24 @@ class Resolver:
         types = {end.guid: end.type for end in ends if end and end.guid and not end.folder}
         new = (guid for guid in types.keys() - self._columns.keys() if not guid.startswith(PLANNED))
         shapes = {guid: shape for guid in new if (shape := self._context.namer.shape_of(types[guid]))}
-        for table in by_guid(self._run.client, shapes, Depth.LINKS):
-            levels = (shapes[table.guid].column, shapes[table.guid].partition_key)
-            links = [level.link for level in levels if level and level.link]
-            self._columns[table.guid] = _columns(table, links)
+        tables = list(by_guid(self._run.client, shapes, Depth.LINKS))
+        complete_members(self._run.client, tables, {s.field.link for s in shapes.values() if s.field and s.field.link})
+        for table in tables:
+            shape = shapes[table.guid]
+            self._columns[table.guid] = _columns(table, [shape.column, shape.partition_key, shape.field])
+            if shape.field and shape.field.link and table.related(shape.field.link.down):
+                self.nesting.add(self._columns[table.guid].guids, self._holding_more(table, shape.field.type))
             self._classified.update(guid for guid, member in table.members.items() if _may_keep(member))
 
     def may_keep(self, guid: str) -> bool:
         """Whether an entity that has been read may have a kept classification. Columns come without our group."""
         entity = self._by_guid.get(guid)
         return guid in self._classified or bool(entity and entity.group.get(KEPT))
+
+    def _holding_more(self, table: Stored, field_type: str) -> set[str]:
+        """The columns that have a propagating classification which Atlas allows on no nested field."""
+        carried = ((guid, each) for guid, member in table.members.items() for each in member.carried)
+        return {guid for guid, each in carried if not self._run.types.allows(each.name, field_type)}
 
     def create_paths(self, ends: Iterable[End]) -> None:
         missing = {end.folder: end for end in ends if end.folder and not self.guid(end)}
@@ -176,6 +186,7 @@ class Resolver:
         planned = self._context.planned.get(_mention(end)) if end and self._context.planned else None
         if end and planned is not None and (shape := self._context.namer.shape_of(end.type)):
             guids = {name: guid or planned_column_guid(end.qualified_name, name) for name, guid in planned.items()}
+            self.nesting.add(guids if shape.field else {})
             return Columns(guids, is_ordered=bool(shape.column and shape.column.position))
         return self._columns.get(end.guid or "") if end else None
 
@@ -235,13 +246,13 @@ def _may_keep(column: Stored) -> bool:
     return any(each.get("propagate") for each in column.classifications.values())
 
 
-def _columns(table: Stored, links: Sequence[Link]) -> Columns:
+def _columns(table: Stored, levels: Iterable[Level | None]) -> Columns:
     guids: dict[str, str] = {}
     is_ordered = True
-    for link in links:
+    for link, position in ((each.link, each.position or "position") for each in levels if each and each.link):
         ends = table.related(link.down)
         known = {end["guid"]: table.members[end["guid"]].attributes for end in ends if end["guid"] in table.members}
-        positions = {end["guid"]: known.get(end["guid"], {}).get("position") for end in ends}
+        positions = {end["guid"]: known.get(end["guid"], {}).get(position) for end in ends}
         is_ordered &= None not in positions.values()
         for end in sorted(ends, key=lambda end: positions[end["guid"]] or 0):
             guids[known.get(end["guid"], {}).get("name") or end["displayText"]] = end["guid"]

@@ -1,13 +1,18 @@
 """Qualified names. Every entity's identity, in a sync and in lineage alike, is built here."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from bridge.model.spelling import backticked, unquoted
 
 _AMBIGUOUS = re.compile(r"[.`@#]")
+
+
+def enclosing(name: str, names: Container[str]) -> list[str]:
+    """Those of these dotted names that a nested field lies in, outermost first."""
+    return [outer for dot in re.finditer(r"\.", name) if (outer := name[: dot.start()]) and outer in names]
 
 
 @dataclass(frozen=True)

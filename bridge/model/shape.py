@@ -43,6 +43,8 @@ class Shape:
     annotates: bool = False
     # Object storage: a table is a key, and one ending in "/" is a `table` entity while any other is a `file`.
     file: Level | None = None
+    # Where nested fields must not be taken for columns. They are read from each column's Hive type.
+    field: Level | None = None
 
     def __post_init__(self) -> None:
         if unlinked := [level.type for level in self.members if level.link is None]:
@@ -51,7 +53,7 @@ class Shape:
     @property
     def members(self) -> tuple[Level, ...]:
         """The levels that belong to a table."""
-        return tuple(level for level in (self.column, self.partition_key, *self.parts) if level)
+        return tuple(level for level in (self.column, self.partition_key, self.field, *self.parts) if level)
 
     @property
     def levels(self) -> tuple[Level, ...]:
@@ -87,6 +89,9 @@ HIVE = Shape(
         description=("description", "comment"),
     ),
     parts=(HIVE_STORAGE,),
+    field=Level(
+        "hive_field", Link("hive_table_fields", "table", "fields"), own={"position": "int"}, position="ordinal"
+    ),
 )
 _S3_CONTAINMENT = Link("aws_s3_v2_container_contained", "container", "contained")
 S3 = Shape(

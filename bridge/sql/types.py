@@ -4,7 +4,7 @@ Nothing here raises. A type that is invalid, nested deeper than MAX_DEPTH or lon
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ _HIVE_FIELD = re.compile(r"\s*+(?:`((?:[^`]|``)++)`\s*|([^:,<>`]++)):")
 _TRINO_FIELD = re.compile(
     r'\s*+(?:"((?:[^"]|"")++)"\s*|([^\s"(),]++)\s++)(?!with(?:out)?\s|precision\b)(?=[a-z])', re.I
 )
-_NEEDS_QUOTES = re.compile(r"[:,<>`]|^\s|\s$")
+_NEEDS_QUOTES = re.compile(r"[^A-Za-z0-9_]|^\d+$")
 
 
 class _Type(NamedTuple):
@@ -89,6 +89,13 @@ def same_type(a: str | None, b: str | None) -> bool:
         return a == b
     left, right = _parse(a, _read_hive), _parse(b, _read_hive)
     return left is not None and right is not None and _blurred(left) == _blurred(right)
+
+
+@lru_cache(maxsize=256)
+def nested_fields(text: str) -> tuple[tuple[tuple[str, ...], str], ...]:
+    """The path and type of each struct field in a Hive type, depth first. Arrays and maps add nothing to a path."""
+    parsed = _parse(text, _read_hive)
+    return tuple(_fields(parsed, ())) if parsed else ()
 
 
 class _Reader:
@@ -229,12 +236,25 @@ def _quoted(field: str) -> str:
     return f"`{field.replace('`', '``')}`" if _NEEDS_QUOTES.search(field) else field
 
 
+def _fields(parsed: _Type, around: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    for field, member in _as_struct(parsed).members:
+        if field:
+            yield (*around, field), _spell(member)
+        yield from _fields(member, (*around, field) if field else around)
+
+
+def _as_struct(parsed: _Type) -> _Type:
+    """A union as Athena shows it. Any other type stays as it is."""
+    if parsed.name != "uniontype":
+        return parsed
+    fields = [(f"field{index}", member) for index, (_, member) in enumerate(parsed.members)]
+    return _Type("struct", members=(("tag", _Type("tinyint")), *fields))
+
+
 def _blurred(parsed: _Type) -> _Type:
     """The type without the details on which Glue and Athena differ."""
+    parsed = _as_struct(parsed)
     members = tuple([(field.lower(), _blurred(member)) for field, member in parsed.members])
-    if parsed.name == "uniontype":
-        fields = [(f"field{index}", member) for index, (_, member) in enumerate(members)]
-        return _Type("struct", members=(("tag", _Type("tinyint")), *fields))
     if parsed == _Type("varchar"):
         return _Type("string")
     name = _REGISTERED_AS.get(parsed.name, parsed.name)

@@ -5,6 +5,8 @@
 | KIND=HASH:KEY | A cloud tag, with a hash of its value. Format 1 has KIND:KEY |
 | rule:CONDITIONS | A rule on names and types, with the patterns that matched |
 | rule=HASH:CONDITIONS | A rule on a comment, with a hash of that comment |
+| column:NAME | The column or field around a nested field, which inherits from it |
+| field:PATH | The nested field from which it was raised to its column |
 """
 
 from collections.abc import Collection, Iterable
@@ -12,7 +14,7 @@ from collections.abc import Collection, Iterable
 from bridge.model import Tag
 from bridge.state.digests import token
 
-_RULE = "rule"
+_RULE, _INHERITED, _RAISED = "rule", "column:", "field:"
 
 
 def origin_of(tag: Tag) -> str:
@@ -22,6 +24,19 @@ def origin_of(tag: Tag) -> str:
 def rule_origin(conditions: str, comment: str | None = None) -> str:
     """`comment` is given if the rule has read it."""
     return f"{_RULE}={_short(comment)}:{conditions}" if comment else f"{_RULE}:{conditions}"
+
+
+def inherited_from(column: str) -> str:
+    return _INHERITED + column
+
+
+def raised_from(field: str) -> str:
+    return _RAISED + field
+
+
+def is_secondhand(origins: Collection[str]) -> bool:
+    """Whether an annotation only follows that of a column or field in the same table."""
+    return bool(origins) and all(origin.startswith((_INHERITED, _RAISED)) for origin in origins)
 
 
 def kind_and_key(origin: str) -> tuple[str, str]:

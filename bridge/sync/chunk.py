@@ -22,6 +22,7 @@ from bridge.sync.planning import guard
 from bridge.sync.planning.describe import describe_plan, planned_columns, planned_origins, withheld_details
 from bridge.sync.planning.diff import diff
 from bridge.sync.planning.drift import lacks_classifications, restored
+from bridge.sync.planning.fields import MAX_FIELDS
 from bridge.sync.planning.holds import recalled
 from bridge.sync.planning.losses import Loss, keeping_hidden, losses_of, spreading, withholding
 from bridge.sync.planning.mapping import Asset, fitted
@@ -71,7 +72,7 @@ class ChunkSync:
             return False
         if lacks_classifications(found, asset.head) or (asset.members and self._parts.drift.affects(found.guid)):
             return False
-        if is_current := is_ours(found.group, self._parts.identity):
+        if is_current := is_ours(found.group, self._parts.identity) and not self._parts.nested.has_others(asset):
             self._outcomes[asset.qualified_name] = Outcome(found.guid, found.group, found.type)
         return is_current
 
@@ -196,12 +197,16 @@ class ChunkSync:
         return new
 
     def _diff(self, asset: Asset, before: Stored | None, policy: Policy) -> Plan:
-        return diff(asset, before, policy)
+        plan = diff(asset, before, policy)
+        if left_out := len(asset.members) - len(plan.asset.members):
+            cause = f"{left_out:,} nested fields are over the limit of {MAX_FIELDS}, so their columns stand for them"
+            self._run.warn(self._parts.scope_of(asset), cause)
+        return plan
 
     def _without_hidden(self, plan: Plan) -> Plan:
         """Before a column is dropped, the source is asked whether a grant may be hiding it."""
         parts, database, table = self._parts, plan.asset.database, plan.asset.table
-        names = [member.label for member in plan.drops if member.level not in parts.shape.parts]
+        names = [member.label for member in plan.drops if member.level not in (*parts.shape.parts, parts.shape.field)]
         cause = "the source hides columns that were not dropped ({}); grant access to them again"
         if names and database and table:
             try:

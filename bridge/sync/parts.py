@@ -16,6 +16,7 @@ from bridge.state.origins import kind_and_key, still_stands
 from bridge.state.ownership import Owned
 from bridge.sync.drift import Drift
 from bridge.sync.lookup import Lookup
+from bridge.sync.nested import NestedClassifications
 from bridge.sync.planning.mapping import Asset, Mapper
 from bridge.sync.planning.plan import Policy
 from bridge.sync.planning.rules import TagRules
@@ -42,10 +43,12 @@ class SourceParts:
             term_guids=run.glossary.guids,
             same_type=source.same_type,
             mandatory=run.types.mandatory,
+            allows=run.types.allows,
         )
         self.mapper = Mapper(shape, source.naming, rules, source.name)
         self.lookup = Lookup(run, source, shape, self.identity)
         self.drift = Drift(run, source, shape, self.identity)
+        self.nested = NestedClassifications(run, shape, source.naming.namespace or "")
         self.merger = Merger(run, source, shape, self.identity)
         self.recovery = OwnershipRecovery(run.client, run.glossary, source.reader, shape, source.naming)
         self.writer = EntityWriter(run.client, self._policy)

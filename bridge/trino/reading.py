@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, near_namespace, scan, search
+from bridge.atlas.reading import IS_CLASSIFIED, Depth, by_guid, by_name, complete_members, scan, search_namespace
 from bridge.atlas.stored import GROUP, Json, Stored
 from bridge.context.run import Run
 from bridge.model import Naming
@@ -19,14 +19,6 @@ from bridge.trino.entities import Original, Path, Twin, path_of
 from bridge.trino.plan import View
 
 _RECORD = f"{GROUP}.{trino_records.ATTRIBUTE}"
-# The index answers this, whereas a search for the classification `_CLASSIFIED` reads every entity of the type.
-_IS_CLASSIFIED = {
-    "condition": "OR",
-    "criterion": [
-        {"attributeName": name, "operator": "not_null"}
-        for name in ("__classificationNames", "__propagatedClassificationNames")
-    ],
-}
 
 
 class Reader:
@@ -40,7 +32,7 @@ class Reader:
         """The classified Hive entities and all twins, as the index lists them; and the twins that cannot be read."""
         view, unreadable = View(self._namespace), set()
         for length, (hive_type, twin_type) in enumerate(zip(HIVE_TYPES, TWIN_TYPES, strict=True), 1):
-            for entity in self._search(hive_type, self._namespace, [_IS_CLASSIFIED]):
+            for entity in self._search(hive_type, self._namespace, [IS_CLASSIFIED]):
                 if len(path := path_of(entity)) == length:
                     view.originals[path] = Original.of(entity)
             shown = [_RECORD] if self._has_records() else []
@@ -131,14 +123,7 @@ class Reader:
     def _search(self, kind: str, namespace: str, criteria: list[Json], shown: Sequence[str] = ()) -> Iterator[Stored]:
         if not self._types.exists(kind):
             return
-        query: Json = {"typeName": kind, "excludeDeletedEntities": True, "includeClassificationAttributes": True}
-        criteria = [*criteria, *near_namespace(namespace)]
-        query |= {
-            "attributes": shown,
-            "entityFilters": {"condition": "AND", "criterion": criteria} if criteria else None,
-        }
-        # A header that this user may not read is scrubbed to the guid -1.
-        found = (Stored(header) for header in search(self._client, query) if header["guid"] != "-1")
+        found = search_namespace(self._client, kind, namespace, criteria, shown)
         yield from (entity for entity in found if entity.active and self._is_in(entity, namespace))
 
     def _has_records(self) -> bool:

@@ -63,7 +63,9 @@ class Lake(MemoryCatalog):
         return Flow(name, name, "JOB", tuple(map(self.reference, inputs)), (target,), tuple(edges), ran_at=ran_at)
 
     def entity(self, name, database="db"):
-        return self.atlas.get("hive_column" if "." in name else "hive_table", self.name(database, name))
+        return self.atlas.get(
+            ("hive_table", "hive_column", "hive_field")[min(name.count("."), 2)], self.name(database, name)
+        )
 
     def edges(self, name, database="db"):
         """Everything that Atlas's lineage page draws for the entity. It fails if any of that is deleted."""

@@ -28,7 +28,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=100, database=No
         ("struct<sensor:STRING,val:uniontype<int, string>>", "struct<sensor:string,val:uniontype<int,string>>"),
         (
             "struct<First Name : STRING,`a:b`:INT,`c`:int,$d-e:int>",
-            "struct<First Name:string,`a:b`:int,c:int,$d-e:int>",
+            "struct<`First Name`:string,`a:b`:int,c:int,`$d-e`:int>",
         ),
     ],
 )
@@ -51,7 +51,7 @@ def test_invalid_types_stay_as_written(text):
         ("timestamp(6) with time zone", "timestamp"),
         ("array(uuid)", "array<uuid>"),
         ("row(varchar, timestamp with time zone)", "struct<field0:string,field1:timestamp>"),
-        ('row(date date, "a""b" real)', 'struct<date:date,a"b:float>'),
+        ('row(date date, "a""b" real)', 'struct<date:date,`a"b`:float>'),
         ("interval day to second", "interval day to second"),
         ("array<INTEGER>", "array<int>"),
         ("row(a varchar", "row(a varchar"),
@@ -109,9 +109,13 @@ def map_of(key, value):
     return f"map<{key[0]},{value[0]}>", f"Map<{key[1]} , {value[1]}>", f"map({key[2]}, {value[2]})", spark
 
 
+def as_hive_needs(name):
+    return name if name.isascii() and name.replace("_", "a").isalnum() and not name.isdigit() else f"`{name}`"
+
+
 def struct_of(fields):
     return (
-        "struct<" + ",".join(f"{name}:{member[0]}" for name, member in fields) + ">",
+        "struct<" + ",".join(f"{as_hive_needs(name)}:{member[0]}" for name, member in fields) + ">",
         "STRUCT< " + ", ".join(f"`{name}` : {member[1]}" for name, member in fields) + ">",
         "row(" + ", ".join(f'"{name}" {member[2]}' for name, member in fields) + ")",
         {"type": "struct", "fields": [{"name": name, "type": member[3]} for name, member in fields]},

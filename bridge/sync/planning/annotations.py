@@ -9,6 +9,7 @@ from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.state.kept import kept_in
 from bridge.state.origins import origin_of, still_stands
 from bridge.state.ownership import PROPAGATE, Owned, Ownership, ownerships_in
+from bridge.sync.planning.fields import with_nesting
 from bridge.sync.planning.grace import Grace
 from bridge.sync.planning.mapping import Asset, Node
 from bridge.sync.planning.matching import pair
@@ -20,13 +21,16 @@ class AnnotationDiff:
     """On its own it plans for a source that only annotates the entities of another. `diff` adds all the rest."""
 
     def __init__(self, asset: Asset, before: Stored | None, policy: Policy) -> None:
-        self._asset, self._policy = asset, policy
+        self._policy = policy
         self._others = ownerships_in(before.group) if before else {}
         held = self._others.pop(policy.reader, Ownership())
         pairing = pair(asset, before, held, policy.shape, policy.naming)
         if before and policy.recovered:
             held = with_records(held, before, pairing.members, policy.recovered)
-        self._plan = Plan(asset, before if before and before.active else None, before, pairing, held)
+        self._asset = with_nesting(asset, pairing, [held, *self._others.values()], policy)
+        if self._asset is not asset:
+            pairing = pair(self._asset, before, held, policy.shape, policy.naming)
+        self._plan = Plan(self._asset, before if before and before.active else None, before, pairing, held)
         self._plan.last_written = max(each.written_at for each in (held, *self._others.values()))
         self._grace = Grace(self._plan, list(self._others.values()), policy)
         self._fallen: set[str] = set()  # The table's annotations that fall back to its database's values.

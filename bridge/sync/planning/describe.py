@@ -47,10 +47,10 @@ def _removal_detail(removal: Removal, labels: Mapping[str, str]) -> Detail:
 
 
 def planned_columns(plan: Plan, shape: Shape) -> dict[str, str | None]:
-    """The guid of each column once the plan is applied, by name and with partition keys last. A new one has none."""
+    """By name, each column's guid once the plan is applied. Partition keys and fields are last. A new one has none."""
     columns = [(step.node.level, step.node.label, step.stored) for step in plan.steps[1:]]
     columns += [(member.level, member.label, member.stored) for member in plan.staying]
-    levels = (shape.column, shape.partition_key)
+    levels = (shape.column, shape.partition_key, shape.field)
     return {
         label: stored.guid if stored else None for each in levels for level, label, stored in columns if level is each
     }

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from bridge.atlas.annotations import annotation_on
 from bridge.model import Scope
 from bridge.model.annotations import PROPAGATION, Annotation
+from bridge.model.naming import enclosing
+from bridge.state.origins import is_secondhand
 from bridge.sync.planning.plan import Plan, Removal, Step
 
 DELETE = ""  # In place of an annotation, it stands for the table or database itself.
@@ -62,7 +64,8 @@ def spreading(plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, 
 
 def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:
     hidden = {each.annotation: origin for each in removals for origin in each.origins if is_hidden(origin)}
-    counts = decisions(removal.place for removal in removals)
+    counts = decisions(removal.place for removal in removals if not is_secondhand(removal.origins))
+    counts |= Counter({removal.annotation for removal in removals})
     by_config = {removal.annotation for removal in removals if removal.by_config}
     doubts = {removal.annotation: removal.doubt for removal in removals if removal.doubt}
     return [
@@ -123,6 +126,8 @@ def _held(step: Step, annotation: Annotation) -> Annotation | None:
 
 
 def _without_drops(plan: Plan, keys: Collection[str]) -> Plan:
+    """A column that stays keeps its nested fields."""
+    keys = {*keys, *(member.key for member in plan.drops if enclosing(member.key, keys))}
     return replace(
         plan,
         drops=[member for member in plan.drops if member.key not in keys],

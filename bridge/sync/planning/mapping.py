@@ -1,19 +1,22 @@
 """Turns model records into the entities that Atlas should hold. It does no I/O."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 from bridge.atlas.limits import MAX_QUALIFIED_NAME, MAX_TEXT, URL_BUDGET, is_findable, is_storable, storable, trimmed
 from bridge.atlas.stored import Json
 from bridge.model import BridgeError, Column, Container, Level, Naming, Part, Scope, Shape, Table, Tag, Target
 from bridge.model.annotations import Annotation
+from bridge.model.naming import enclosing
 from bridge.model.records import NOTHING
 from bridge.state.digests import digest
 from bridge.state.names import is_parked
 from bridge.state.origins import origin_of
 from bridge.sync.planning.conditions import PlacedConditions
+from bridge.sync.planning.nesting import COLUMN_POSITION, fields_of
 from bridge.sync.planning.rules import TagRules
 
 MAX_MEMBERS = 50_000
@@ -71,6 +74,30 @@ class Asset:
         return (self.head, *self.members)
 
 
+def classifications_of(node: Node) -> list[Annotation]:
+    return [each for each in node.annotations.values() if each.kind == "tag"]
+
+
+def with_classifications(node: Node, more: Iterable[Annotation]) -> Node:
+    """Of two of one name, the values of the first count."""
+    annotations = dict(node.annotations)
+    for each in more:
+        first = annotations.get(each.id, each)
+        origins = tuple(sorted({*first.origins, *each.origins}))
+        annotations[each.id] = first._replace(propagate=first.propagate or each.propagate, origins=origins)
+    return node._replace(annotations=annotations)
+
+
+def folded(members: Sequence[Node], fields: Collection[str]) -> tuple[Node, ...]:
+    """Without the fields of these keys. The member around each takes its classifications, as it does its lineage."""
+    staying = {node.key: node for node in members if node.key not in fields}
+    for node in members:
+        if node.annotations and node.key in fields:
+            outer = enclosing(node.key, staying)[-1]
+            staying[outer] = with_classifications(staying[outer], classifications_of(node))
+    return tuple(staying.values())
+
+
 class Mapper:
     def __init__(self, shape: Shape, naming: Naming, rules: TagRules, source: str = "") -> None:
         self._shape = shape
@@ -87,8 +114,12 @@ class Mapper:
 
     def table(self, database: str, table: Table, guids: Mapping[Target, str] = NOTHING, lineage: str = "") -> Asset:
         """`guids` holds those of `foreign_targets` that are in Atlas."""
-        if len(table.columns) + len(table.parts) > MAX_MEMBERS:
-            raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns and parts")
+        nested = (
+            (n, *field) for n, column in enumerate(table.columns) for field in enumerate(fields_of(column, self._shape))
+        )
+        fields = list(islice(nested, MAX_MEMBERS)) if self._shape.field else []
+        if len(table.columns) + len(fields) + len(table.parts) > MAX_MEMBERS:
+            raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns, nested fields and parts")
         name = self._naming.qualified_name(database, table.name)
         level = self._shape.table_level(table.name)
         conditions = self._conditions(database, table.name)
@@ -100,6 +131,8 @@ class Mapper:
             node = self._column(stem, column, position, conditions)
             if column.partition_key or node.key not in members:
                 members[node.key] = node
+        if fields:
+            members = {node.key: node for node in self._with_fields(members, stem, fields, conditions)}
         for part in table.parts:
             node = self._part(database, table.name, name, part, guids)
             members.setdefault(node.key, node)
@@ -154,12 +187,32 @@ class Mapper:
         }
         return Node(level, "", name, attributes, effects.annotations, tags=record.tags)
 
+    def _with_fields(
+        self,
+        columns: Mapping[str, Node],
+        stem: str,
+        fields: Iterable[tuple[int, int, Column]],
+        conditions: PlacedConditions,
+    ) -> tuple[Node, ...]:
+        """`fields` come with their column's position and their own. One whose path is ambiguous gets no entity."""
+        members, labels, nameless = dict(columns), {node.label for node in columns.values()}, set[str]()
+        for position, ordinal, column in fields:
+            node = self._column(stem, column._replace(attributes={COLUMN_POSITION: position}), ordinal, conditions)
+            name = node.attributes["qualifiedName"]
+            is_ambiguous = "." in column.name or node.label in labels or self._column_key(column.parents) in nameless
+            if is_ambiguous or not is_findable(name) or is_parked(name):
+                nameless.add(node.key)
+            members.setdefault(node.key, node)
+        return folded(list(members.values()), nameless)
+
     def _column(self, stem: str, column: Column, position: int, conditions: PlacedConditions) -> Node:
         level = (column.partition_key and self._shape.partition_key) or self._shape.column
-        if level is None:
-            raise BridgeError("its source gives columns, but declares no type for them")
         path = column.path
         label, key = ".".join(path), self._column_key(path)
+        if column.parents and self._shape.field:  # Glue keeps the case of a field's name, and Athena does not.
+            level, label = self._shape.field, self._naming.fold(label)
+        if level is None:
+            raise BridgeError("its source gives columns, but declares no type for them")
         effects = self._rules.effects(column.tags, column.terms, conditions.of(column))
         attributes = {
             "name": label,

@@ -28,6 +28,7 @@ class Policy:
     term_guids: Mapping[str, str] = field(default_factory=dict)
     same_type: Callable[[str, str], bool] = str.__eq__
     mandatory: Callable[[str], Collection[str]] = lambda _: ()  # The attributes that every update of a type must have.
+    allows: Callable[[str, str], bool] = lambda *_: True  # Whether a classification may be put on an entity type.
     recovered: Mapping[str, Owned] = field(default_factory=dict)  # By guid: what the ownership record has lost.
 
 

@@ -157,7 +157,7 @@ class EntityWriter:
         together = fits_one_request(plan)
         sent = [step for step in members if step.needs_upsert and (together or (step.stored and not step.repointed))]
         may_relist = together and not _has_spare_edges(head, shape) and not _with_edges(plan)
-        drops = [member for member in plan.drops if member.level in shape.parts or not may_relist]
+        drops = [member for member in plan.drops if member.level in (*shape.parts, shape.field) or not may_relist]
         relisted = len(drops) < len(plan.drops)  # A new list of columns drops the others in the same transaction.
         entities = [*map(payload.member, sent), *payload.moved_along((*plan.staying, *drops))]
         if head.needs_upsert or relisted or parent or any(step.stored is None for step in sent):

@@ -1,0 +1,47 @@
+"""Finds the unchanged tables in which somebody else has classified a nested column or one of its fields."""
+
+import threading
+
+from bridge.atlas.reading import IS_CLASSIFIED, search_namespace
+from bridge.context.run import Run
+from bridge.model import Shape
+from bridge.sync.planning.fields import families, shared
+from bridge.sync.planning.mapping import Asset
+
+_IS_NESTED = {
+    "condition": "OR",
+    "criterion": [
+        {"attributeName": "type", "operator": "contains", "attributeValue": word} for word in ("struct", "uniontype")
+    ],
+}
+
+
+class NestedClassifications:
+    """One for each source in a run. Thread-safe. It makes two searches, and none for a source without nested fields."""
+
+    def __init__(self, run: Run, shape: Shape, namespace: str) -> None:
+        self._run, self._shape, self._namespace = run, shape, namespace
+        self._found: dict[str, set[str]] | None = None
+        self._lock = threading.Lock()
+
+    def has_others(self, asset: Asset) -> bool:
+        """Whether a nested column or field has a classification that this source does not ask for."""
+        if not families(asset.members, self._shape):
+            return False
+        found, members = self._searched(), asset.members
+        if any(node.attributes["qualifiedName"] in found for node in members):
+            members = shared(asset, self._shape, {}, self._run.types.allows).members
+        return any(found.get(node.attributes["qualifiedName"], set()) - node.annotations.keys() for node in members)
+
+    def _searched(self) -> dict[str, set[str]]:
+        """The ids of the classifications, direct or propagated, by qualified name."""
+        with self._lock:
+            if self._found is None:
+                searches = ((self._shape.field, [IS_CLASSIFIED]), (self._shape.column, [IS_CLASSIFIED, _IS_NESTED]))
+                self._found = {
+                    entity.qualified_name: {f"tag:{each['typeName']}" for each in entity.all_classifications}
+                    for level, criteria in searches
+                    if level and self._run.types.exists(level.type)
+                    for entity in search_namespace(self._run.client, level.type, self._namespace, criteria)
+                }
+            return self._found

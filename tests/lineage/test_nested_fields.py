@@ -1,0 +1,102 @@
+"""A field's classification reaches its column and the copies of either, but never its siblings or their copies."""
+
+import pytest
+
+from bridge.model import Column, Scope
+from tests.sync.builders import tags
+
+CONTACT = "struct<phone:string,city:string>"
+PII, SECRET = "NestedPersonal", "NestedSecret"
+PEOPLE = {"people.contact", "people.contact.phone", "people.contact.city"}
+OF_THE_PHONE = {"people.contact", "people.contact.phone", "whole.c", "whole.c.phone", "parts.p", "parts.j"}
+
+
+def people(lake, data_type=CONTACT, name="contact", **fields):
+    lake.add("people", Column(name, data_type, stable_id="1", **fields), "id")
+
+
+@pytest.fixture
+def lake(lake):
+    rules = [{"looks_like": "phone", "scope": "mem/db/people", "classification": PII, "propagate": True}]
+    rules.append({"key": "secret", "classification": SECRET, "propagate": True})
+    lake.config["tags"] = {"define": {PII: {}, SECRET: {}}, "rules": rules}
+    people(lake)
+    return lake
+
+
+def add_copies(lake):
+    lake.add_view("whole", "SELECT contact AS c, id FROM people", Column("c", CONTACT), "id")
+    lake.add_view("parts", "SELECT c.phone p, c.city t, json_format(CAST(c AS json)) j FROM whole", "p", "t", "j")
+
+
+def having(lake, classification):
+    tables = (lake.entity(name) for name in lake.tables["db"])
+    members = (each for table in tables for link in ("columns", "fields") for each in lake.atlas.related(table, link))
+    found = (each for each in members if classification in {tag["typeName"] for tag in each.get("classifications", ())})
+    return {each["attributes"]["qualifiedName"].partition("@")[0].removeprefix("db.") for each in found}
+
+
+def test_classifications_of_rules_and_people_reach_what_they_should(lake, atlas):
+    add_copies(lake)
+    everything = PEOPLE | OF_THE_PHONE | {"whole.c.city", "parts.t"}
+    planned, done = lake.sync(dry_run=True), lake.sync()
+    assert planned.counts["column_edges_added"] == done.counts["column_edges_added"] == 7
+    assert having(lake, PII) == OF_THE_PHONE
+    assert atlas.column_names(lake.entity("people")) == ["contact", "id"]
+
+    atlas.add_classification(lake.entity("people.contact"), "NestedOnColumn", {"by": "stewards"}, propagate=True)
+    atlas.add_classification(lake.entity("people.contact.phone"), "NestedOnField", propagate=True)
+    lake.sync()
+    assert (having(lake, "NestedOnColumn"), having(lake, "NestedOnField")) == (everything, OF_THE_PHONE)
+    assert atlas.classifications(lake.entity("people.contact.city"))["NestedOnColumn"] == {"by": "stewards"}
+    assert lake.sync().changes == []
+
+    atlas.remove_classification(lake.entity("people.contact.phone"), "NestedOnField")
+    people(lake, tags=tags(secret="yes"))
+    lake.sync()
+    assert (having(lake, "NestedOnField"), having(lake, SECRET)) == (set(), everything)
+
+
+def test_a_job_that_names_only_columns_reaches_the_fields_even_of_a_later_event(lake):
+    lake.add("copy", Column("c", "struct<city:string,phone:string>"), "text")
+    lake.flows = [lake.job("spark", ["people"], "copy", c="people.contact", text="people.contact")]
+    people(lake, "struct<city:string>")
+    lake.sync()
+
+    people(lake)
+    lake.sync(Scope("mem", "db", "people", exact=True))
+
+    assert having(lake, PII) == {"people.contact", "people.contact.phone", "copy.c", "copy.c.phone", "copy.text"}
+
+
+def test_fields_follow_their_column_and_leave_with_it(lake, proxy):
+    lake.sync()
+    phone = lake.entity("people.contact.phone")["guid"]
+    proxy.clear()
+    lake.sync()
+    assert not [each for each in proxy.requests if "minExtInfo=false" in each.target]
+
+    people(lake, name="reach")
+    lake.sync()
+    assert lake.entity("people.reach.phone")["guid"] == phone
+
+    rule = lake.config["tags"]["rules"].pop(0)
+    assert lake.sync(expect=3).held[0].count == 1
+    assert having(lake, PII) == {"people.reach", "people.reach.phone"}
+    lake.config["tags"]["rules"].append(rule)
+
+    people(lake, "struct<city:string>", name="reach")
+    lake.sync()
+    assert (lake.entity("people.reach.phone"), having(lake, PII)) == (None, set())
+
+
+def test_a_classification_that_only_columns_may_have_still_reaches_the_copy_of_a_field(lake, atlas, namespace):
+    name = f"ColumnsOnly{namespace}"
+    atlas.create_typedefs(classificationDefs=[{"name": name, "entityTypes": ["hive_column"]}])
+    lake.add_view("cities", "SELECT contact.city FROM people", "city")
+    lake.sync()
+
+    atlas.add_classification(lake.entity("people.contact"), name, propagate=True)
+    lake.sync()
+
+    assert (having(lake, name), lake.inherited("cities.city")) == ({"people.contact", "cities.city"}, {name})
