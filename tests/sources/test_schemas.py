@@ -215,3 +215,51 @@ def test_any_document_gives_distinct_columns_or_a_schema_error(document, format)
         return
     assert len({column.path for column in columns}) == len(columns)
     assert all(hive_type(spelled) == spelled for spelled in hive(json.dumps(document), format).values())
+
+
+TAGGED_PROTOBUF = """
+syntax = "proto3";
+import "confluent/meta.proto";
+message User {
+  message Home { string city = 1 [(confluent.field_meta) = { tags: "PII" }]; }
+  repeated string email = 1 [deprecated = true, (confluent.field_meta).tags = "PII", /* ] */
+                             (confluent.field_meta).tags = 'GDPR', json_name = "mail"];
+  Home home = 2 [(confluent.field_meta) = {
+    doc: "no tag" params: [{key: "tags", value: "no"}], rules: [{tags: ["no"]}], tags: ["Place", " "]
+  }];
+  int64 id = 3 [(other.meta).tags = "no"];
+}
+"""
+TAGGED_AVRO = {
+    **avro("User"),
+    "fields": [
+        {"name": "email", "type": ["null", "string"], "confluent:tags": ["PII", "GDPR"]},
+        {
+            "name": "home",
+            "type": {**avro("Home"), "fields": [{"name": "city", "type": "string", "confluent:tags": ["PII"]}]},
+            "confluent:tags": "Place",
+        },
+        {"name": "id", "type": "long", "confluent:tags": [None, 1, {}]},
+    ],
+}
+TAGGED_JSON = {
+    "definitions": {"secret": {"type": "string", "confluent:tags": ["PII"]}},
+    "properties": {
+        "email": {"oneOf": [{"type": "null"}, {"$ref": "#/definitions/secret"}], "confluent:tags": ["GDPR"]},
+        "home": {"properties": {"city": {"items": {"$ref": "#/definitions/secret"}}}, "confluent:tags": ["Place"]},
+        "id": {"type": "integer"},
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [(TAGGED_PROTOBUF, "PROTOBUF"), (json.dumps(TAGGED_AVRO), "AVRO"), (json.dumps(TAGGED_JSON), "JSON")],
+    ids=["protobuf", "avro", "json"],
+)
+def test_confluent_tags_are_tags_of_their_own_kind(text, format):
+    columns = nested_columns(text, format)
+
+    tags = {".".join(column.path): [tag.key for tag in column.tags] for column in columns}
+    assert tags == {"email": ["GDPR", "PII"], "home": ["Place"], "home.city": ["PII"], "id": []}
+    assert {tag.kind for column in columns for tag in column.tags} == {"confluent-tag"}

@@ -6,7 +6,7 @@ Every failure is a SchemaError.
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from bridge.model import Column
+from bridge.model import Column, Tag
 from bridge.model.records import NOTHING
 from bridge.sources.shared.schemas.avro import read_avro
 from bridge.sources.shared.schemas.json_schema import read_json_schema
@@ -53,5 +53,6 @@ def _fields(parent: Type) -> tuple[Member, ...]:
 
 def _flatten(fields: Sequence[Member], parents: tuple[str, ...]) -> Iterator[Column]:
     for field in fields:
-        yield Column(field.name, field.type.name, field.doc, parents=parents)
+        tags = tuple(Tag(name, kind="confluent-tag") for name in sorted(field.type.tags) if name.strip())
+        yield Column(field.name, field.type.name, field.doc, tags, parents=parents)
         yield from _flatten(_fields(field.type), (*parents, field.name))

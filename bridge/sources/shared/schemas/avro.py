@@ -95,7 +95,7 @@ class _Reader:
         match field:
             case {"name": str(name), "type": node} if name:
                 read = self.read(node, _namespace(around[-1]), around)
-                return Member(name, read, doc_of(field, "doc") or read.doc)
+                return Member(name, read.tagged(tree.tags_of(field)), doc_of(field, "doc") or read.doc)
         raise SchemaError(f"the Avro record {around[-1]!r} has a field without a name or a type")
 
 

@@ -60,7 +60,7 @@ class _Reader:
             options += [node[key] for key in ("then", "else") if key in node]
             if options:
                 parts.append(tree.union([self.read(option, document, around) for option in options]))
-            whole = _intersection(parts)
+            whole = _intersection(parts).tagged([*tree.tags_of(node), *(tag for part in parts for tag in part.tags)])
             return whole._replace(doc=doc_of(node, "description") or whole.doc)
 
     def _own_type(self, node: dict[str, Any], document: Any, around: tuple[int, ...]) -> Type:

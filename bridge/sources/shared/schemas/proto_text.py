@@ -1,4 +1,4 @@
-"""The outline of a .proto file: its messages, enums and fields with their comments. The rest is skipped.
+"""The outline of a .proto file: its messages, enums and fields with their comments and tags. The rest is skipped.
 
 No library fits: `protoc` is a native binary that needs every import. proto-schema-parser 2.1 fails on a hexadecimal
 field number, takes a comment inside a declaration for part of the name, and accepts a file that is cut short.
@@ -29,6 +29,7 @@ class ProtoField(NamedTuple):
     repeated: bool
     map_key: str | None
     doc: str | None
+    tags: tuple[str, ...]
 
 
 @dataclass
@@ -52,6 +53,7 @@ class _Statement:
     line: int
     words: list[str] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)  # The tokens between its square brackets.
     body: "list[_Statement] | None" = None
 
     @property
@@ -73,7 +75,7 @@ def _invalid(line: int, problem: str) -> SchemaError:
 
 
 def _tokens(text: str) -> Iterator[tuple[int, str | None, str]]:
-    """Line, kind and text of each token outside the square brackets that hold a field's options."""
+    """Line, kind and text of each token. Those in the square brackets after a field are of the kind `option`."""
     line, brackets = 1, 0
     for match in _TOKEN.finditer(text):
         kind, token = match.lastgroup, match[0]
@@ -83,6 +85,8 @@ def _tokens(text: str) -> Iterator[tuple[int, str | None, str]]:
             brackets += 1 if token == "[" else -1
         elif not brackets:
             yield line, kind, token
+        elif kind is None:
+            yield line, "option", token
         line += token.count("\n")
     if brackets:
         raise _invalid(line, "the square brackets do not match")
@@ -97,6 +101,8 @@ def _statements(text: str) -> list[_Statement]:
                 current.comments.clear()  # A blank line detaches a comment from what follows.
         elif kind == "comment":
             (ended if line == ended.line and not current.words else current).comments.append(token)
+        elif kind == "option":
+            current.options.append(token)
         elif token in ("{", ";", "}"):
             current.line = line
             _end_statement(current, token, blocks)
@@ -152,4 +158,21 @@ def _add_field(statement: _Statement, file: ProtoFile, scope: str, message: Prot
     if type_name == "group":
         _add_message(statement, file, f"{scope}.{name}")
         name, type_name = name.lower(), name
-    message.fields.append(ProtoField(name, type_name, match["label"] == "repeated", match["key"], statement.doc))
+    repeated, tags = match["label"] == "repeated", tuple(_confluent_tags(statement.options))
+    message.fields.append(ProtoField(name, type_name, repeated, match["key"], statement.doc, tags))
+
+
+def _confluent_tags(options: list[str]) -> Iterator[str]:
+    """From `(confluent.field_meta).tags = "A"` and `(confluent.field_meta) = {tags: ["A", "B"]}`."""
+    depth, option, key = 0, "", ""
+    for token in options:
+        if token in ("{", "}"):
+            depth += 1 if token == "{" else -1
+        elif token[0] in "\"'":
+            if option == "confluent.field_meta" and key == "tags" and depth <= 1:
+                yield token[1:-1]
+        elif token == "," and not depth:
+            option = ""
+        elif token not in "(),:=;":
+            key = token.lstrip(".")
+            option = option or key

@@ -59,6 +59,7 @@ class _Reader:
             read = self._type(field.type, around)
         if field.map_key:
             read = mapping(self._type(field.map_key, around), read)
+        read = read.tagged(field.tags)
         return Member(field.name, array(read) if field.repeated else read, field.doc or read.doc)
 
     def _type(self, written: str, around: tuple[str, ...]) -> Type:

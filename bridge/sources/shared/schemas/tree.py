@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from bridge.model import SourceError
+from bridge.model.settings import as_list
 from bridge.sql.types import hive_type_from_spark
 
 MAX_LENGTH = 4_000_000
@@ -31,6 +32,10 @@ class Type(NamedTuple):
     inner: tuple["Type", ...] = ()  # An array's items, a map's values or a union's branches.
     doc: str | None = None
     is_union: bool = False
+    tags: frozenset[str] = frozenset()  # Confluent's, of the field that has this type.
+
+    def tagged(self, tags: Iterable[str]) -> "Type":
+        return self._replace(tags=self.tags.union(tags))
 
 
 NULL = Type("null", "void")
@@ -77,21 +82,24 @@ def _hive_field(name: str) -> str:
 
 
 def array(items: Type) -> Type:
-    return Type(f"array<{items.name}>", f"array<{items.hive}>", inner=(items,))
+    return Type(f"array<{items.name}>", f"array<{items.hive}>", inner=(items,), tags=items.tags)
 
 
 def mapping(keys: Type, values: Type) -> Type:
-    return Type(f"map<{keys.name}, {values.name}>", f"map<{keys.hive},{values.hive}>", inner=(values,))
+    return Type(f"map<{keys.name}, {values.name}>", f"map<{keys.hive},{values.hive}>", inner=(values,)).tagged(
+        values.tags
+    )
 
 
 def union(branches: Sequence[Type]) -> Type:
     flat = [leaf for branch in branches for leaf in (branch.inner if branch.is_union else (branch,))]
+    tags = frozenset(tag for branch in branches for tag in branch.tags)
     if len(flat) == 1:
-        return flat[0]
+        return flat[0].tagged(tags)
     names = sorted(dict.fromkeys(branch.name for branch in flat), key=lambda name: name == NULL.name)
     hives = list(dict.fromkeys(branch.hive for branch in flat if branch.hive != NULL.hive)) or [NULL.hive]
     hive = hives[0] if len(hives) == 1 else f"uniontype<{','.join(hives)}>"
-    return Type(" | ".join(names), hive, inner=tuple(flat), is_union=True)
+    return Type(" | ".join(names), hive, inner=tuple(flat), is_union=True, tags=tags)
 
 
 def merged(fields: Iterable[Member]) -> tuple[Member, ...]:
@@ -108,6 +116,10 @@ def merged(fields: Iterable[Member]) -> tuple[Member, ...]:
 def doc_of(node: dict[str, Any], key: str) -> str | None:
     doc = node.get(key)
     return doc.strip() or None if isinstance(doc, str) else None
+
+
+def tags_of(node: dict[str, Any]) -> list[str]:
+    return [tag for tag in as_list(node.get("confluent:tags")) if isinstance(tag, str)]
 
 
 def decode(text: str) -> Any:
