@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from bridge.personal.vocabulary import (
     ADDRESSES,
+    BARE_VALUES,
     MODIFIERS,
     NOT_VALUES,
     PEOPLE,
@@ -50,6 +51,8 @@ _ENOUGH = {
 
 def looks_like(column: str, table: str = "", data_type: str | None = None) -> str | None:
     """The kind of personal data that a column seems to hold, or None. A nested field is given by its dotted path."""
+    if _is_bare(column):
+        column, table = f"{table}_value", ""
     if (found := _sign_of(column)) is None:
         return None
     sign, before = found
@@ -59,6 +62,12 @@ def looks_like(column: str, table: str = "", data_type: str | None = None) -> st
     around = [word for word in words_of(table) if word not in TABLE_FILLERS]
     subject = _nearest([*around, *before]) if sign.whose is Whose.ONLY_A_PERSONS else _subject(around, before)
     return sign.kind if subject in _ENOUGH[sign.whose] else None
+
+
+@lru_cache(maxsize=16384)
+def _is_bare(column: str) -> bool:
+    words = words_of(column)
+    return len(words) == 1 and words[0] in BARE_VALUES
 
 
 @lru_cache(maxsize=16384)
@@ -81,8 +90,12 @@ def _nearest(words: Sequence[str]) -> _Subject:
 
 
 def _subject(table: Sequence[str], before: Sequence[str]) -> _Subject:
-    """The last person or thing that is named. What a column says goes before what its table says."""
-    for word in reversed([*table, *before]):
+    """The last person or thing that is named, by the column or else by its table.
+
+    A table's rows are things only if its name ends with one: `product_reviews` are written by people.
+    """
+    rows = [word for word in table if word not in ADDRESSES and (word,) not in SIGNS]
+    for word in reversed([*(word for word in rows[:-1] if word in PEOPLE), *rows[-1:], *before]):
         if word in PEOPLE:
             return _Subject.PERSON
         if word in THINGS:

@@ -46,14 +46,16 @@ _PHRASES = {
     Sign("address", Whose.UNLESS_A_THINGS, "number"): """
         zip zip_code postcode post_code postal postal_code street_number house_number house_no po_box""",
     Sign("address", Whose.AN_ADDRESSES, ""): "city city_name town district county suburb locality apartment suite",
-    Sign("location", Whose.AN_ADDRESSES, "number"): "latitude longitude lat lon lng coordinate geolocation gps",
+    Sign(
+        "location", Whose.AN_ADDRESSES, "number"
+    ): "latitude longitude lat lon lng coordinate geolocation geo_location spatial_location gps",
     Sign("national_id", Whose.ANYONES, "number"): """
         ssn social_security national_id national_identity national_identification national_identifier
         national_insurance nino passport passport_id driver_license driver_licence driving_license driving_licence
         aadhaar cpf nhs_number id_card identity_card""",
     Sign("national_id", Whose.A_PERSONS, "number"): "tax_id tax_number tin sin",
     Sign("payment_card", Whose.ANYONES, "number"): """
-        credit_card debit_card card_number card_no card_num cc_number cc_num cvv cvc""",
+        credit_card debit_card card_number card_no card_num cc_number cc_num cvv cvc card_last_digit card_last_four""",
     Sign("bank_account", Whose.UNLESS_A_THINGS, "number"): "iban bank_account bank_acct",
     Sign("ip_address", Whose.UNLESS_A_THINGS, ""): "ip ip_address ip_addr ipv ip_v remote_addr remote_address",
     Sign("device_id", Whose.UNLESS_A_THINGS, ""): "imei imsi idfa advertising_id mac_address mac_addr",
@@ -64,7 +66,7 @@ _PHRASES = {
         gender sex ethnicity ethnic_group religion nationality citizenship marital marital_status sexual_orientation""",
     Sign("demographic", Whose.ONLY_A_PERSONS, ""): "race",
     Sign("income", Whose.UNLESS_A_THINGS, "number"): "salary wage",
-    Sign("income", Whose.A_PERSONS, "number"): "income income_level",
+    Sign("income", Whose.A_PERSONS, "number"): "income income_level bonus pay_rate hourly_rate",
     Sign("photo", Whose.ONLY_A_PERSONS, ""): "photo photo_path photo_url picture picture_url avatar avatar_url",
 }
 SIGNS = {tuple(phrase.split("_")): sign for sign, phrases in _PHRASES.items() for phrase in phrases.split()}
@@ -75,18 +77,22 @@ PEOPLE = _words("""
     manager applicant candidate guest passenger driver subscriber recipient sender buyer holder beneficiary spouse
     mother father guardian lead visitor player actor doctor physician nurse agent reviewer commenter assignee
     requester rep salesperson worker resident borrower donor volunteer participant attendee individual consumer
-    citizen voter personnel payee admin profile officer kin""")
+    citizen voter personnel payee admin profile officer kin approver creator submitter reporter judge lawyer
+    attorney child youth speaker supervisor assistant advisor coach consultant contributor caller shopper traveler""")
 THINGS = _words("""
     company organization organisation org business store shop office warehouse supplier vendor shipper carrier
     branch department dept site plant factory facility hospital clinic school hotel restaurant airport station
     center centre venue location publisher manufacturer merchant brand product item job server host node cluster
-    gateway database db smtp imap proxy support service contract wallet memory web file repo repository""")
-ADDRESSES = _words("address addr billing bill shipping ship delivery mailing home residence residential")
+    gateway database db smtp imap proxy support service contract wallet memory web file repo repository
+    provider payer insurer agency institution partner distributor event conference""")
+ADDRESSES = _words("address addr billing bill shipping ship delivery mailing home residence residential login")
 # These say which one, or in what form, and so may stand on either side of a phrase.
 MODIFIERS = _words("""
     number num no nbr line text txt value val string str list raw plain full primary secondary alt alternate
     alternative other main home work personal private old new previous current original normalized formatted
     encrypted from to cc bcc of at""")
+# A column with no other word holds what its table is named after, as `phones.number` does.
+BARE_VALUES = _words("value number line")
 # Before a phrase, these make it a flag, a count or a setting.
 NOT_VALUES = _words("""
     is has can allow enable disable use send show hide require notify verify num count total min max avg average""")
