@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tests.support.servers import atlas_for_run
 
-ON_ONE_ATLAS = ("load", "rerun", "events", "footprint", "lineage", "graph", "audit", "databases", "trino")
-ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
+ON_ONE_ATLAS = ("load", "rerun", "rules", "events", "footprint", "lineage", "graph", "audit", "databases", "trino")
+ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage", "looks_like")
 
 
 def passes(name: str, **environment: str) -> bool:

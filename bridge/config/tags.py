@@ -15,7 +15,18 @@ from bridge.model.settings import Settings, Texts, written_as
 ClassificationName = Annotated[str, written_as(r"[^\W\d_][\w .]*", "a letter, then letters, digits, _, spaces or dots")]
 ANY_KIND = "personal"
 _IDENTITY_ATTRIBUTES = ("name", "qualifiedName")
-KINDS = ("lf-tag", "tag", "label", "policy-tag", "governance-tag", "data-policy", "data-profile", "aspect", PARAMETER)
+KINDS = (
+    "lf-tag",
+    "tag",
+    "label",
+    "policy-tag",
+    "governance-tag",
+    "data-policy",
+    "data-profile",
+    "aspect",
+    "confluent-tag",
+    PARAMETER,
+)
 
 
 def _single_words(patterns: tuple[str, ...]) -> tuple[str, ...]:
@@ -62,7 +73,7 @@ class Rule(Settings):
     """The same for its value. Left out, any value matches."""
     kinds: Texts = Field(default=(), alias="from")
     """Only tags of these kinds: `lf-tag`, `tag`, `label`, `policy-tag`, `governance-tag`, `data-policy`,
-    `data-profile`, `aspect` or `parameter`."""
+    `data-profile`, `aspect`, `confluent-tag` or `parameter`."""
     column: Patterns = Field(default=(), min_length=1)
     """Only columns of this name: globs, in any letter case. A nested field matches by its name or its dotted path."""
     comment: Texts = Field(default=(), min_length=1)

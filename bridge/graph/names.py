@@ -60,7 +60,8 @@ def in_scope(reader: GraphReader, catalogs: Iterable[Catalog], scope: Scope) -> 
     columns = {
         guid: found[table.guid].scope._replace(column=reader[guid].name) for table in tables for guid in table.columns
     }
-    chosen = {guid: exact for guid, exact in columns.items() if matches(scope.column, exact.column or "")}
+    patterns = (scope.column, f"{scope.column}.*")  # A column stands for its nested fields too.
+    chosen = {guid: exact for guid, exact in columns.items() if any(matches(p, exact.column or "") for p in patterns)}
     if not chosen:
         raise NotFound(f"column {str(scope)!r}", _nearest_scopes(scope, columns.values()))
     return chosen

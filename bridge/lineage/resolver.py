@@ -1,7 +1,7 @@
 """Resolves references to entities, reading Atlas in bulk. One instance serves one batch of flows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from bridge.lineage.fields import Nesting
 from bridge.lineage.locations import STORAGE, Holders, holders_of
 from bridge.lineage.naming import HDFS_PATH, Candidate
 from bridge.lineage.planned import PLANNED, planned_column_guid, planned_guid
-from bridge.model import Level, Reference
+from bridge.model import Reference, Shape
 from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, job_outline, outline, without_numbers
 from bridge.sql.records import Unordered
 from bridge.state.group import FINGERPRINT, readers_in
@@ -101,7 +101,7 @@ class Resolver:
         complete_members(self._run.client, tables, {s.field.link for s in shapes.values() if s.field and s.field.link})
         for table in tables:
             shape = shapes[table.guid]
-            self._columns[table.guid] = _columns(table, [shape.column, shape.partition_key, shape.field])
+            self._columns[table.guid] = _columns(table, shape)
             if shape.field and shape.field.link and table.related(shape.field.link.down):
                 self.nesting.add(self._columns[table.guid].guids, self._holding_more(table, shape.field.type))
             self._classified.update(guid for guid, member in table.members.items() if _may_keep(member))
@@ -246,9 +246,10 @@ def _may_keep(column: Stored) -> bool:
     return any(each.get("propagate") for each in column.classifications.values())
 
 
-def _columns(table: Stored, levels: Iterable[Level | None]) -> Columns:
+def _columns(table: Stored, shape: Shape) -> Columns:
     guids: dict[str, str] = {}
     is_ordered = True
+    levels = (shape.column, shape.partition_key, shape.field)
     for link, position in ((each.link, each.position or "position") for each in levels if each and each.link):
         ends = table.related(link.down)
         known = {end["guid"]: table.members[end["guid"]].attributes for end in ends if end["guid"] in table.members}
@@ -256,4 +257,5 @@ def _columns(table: Stored, levels: Iterable[Level | None]) -> Columns:
         is_ordered &= None not in positions.values()
         for end in sorted(ends, key=lambda end: positions[end["guid"]] or 0):
             guids[known.get(end["guid"], {}).get("name") or end["displayText"]] = end["guid"]
-    return Columns(guids, is_ordered=is_ordered, is_partitioned=any(table.related(link.down) for link in links[1:]))
+    keys = shape.partition_key and shape.partition_key.link
+    return Columns(guids, is_ordered=is_ordered, is_partitioned=bool(keys and table.related(keys.down)))

@@ -1,8 +1,11 @@
 """A field's classification reaches its column and the copies of either, but never its siblings or their copies."""
 
+from dataclasses import replace
+
 import pytest
 
 from bridge.model import Column, Scope
+from bridge.model.shape import HIVE
 from tests.sync.builders import tags
 
 CONTACT = "struct<phone:string,city:string>"
@@ -100,3 +103,18 @@ def test_a_classification_that_only_columns_may_have_still_reaches_the_copy_of_a
     lake.sync()
 
     assert (having(lake, name), lake.inherited("cities.city")) == ({"people.contact", "cities.city"}, {name})
+
+
+def test_a_catalog_that_was_synced_without_fields_loses_nothing(lake, atlas):
+    add_copies(lake)
+    lake.shape = replace(HIVE, field=None)
+    lake.sync()
+    atlas.add_classification(lake.entity("people.contact"), "NestedOnColumn", propagate=True)
+    lake.shape = HIVE
+
+    report = lake.sync()
+
+    assert (report.counts["tags_removed"], lake.inherited("parts.t")) == (0, {"NestedOnColumn"})
+    assert atlas.classifications(lake.entity("parts.t")) == {}
+    assert having(lake, PII) == OF_THE_PHONE
+    assert lake.sync().changes == []
