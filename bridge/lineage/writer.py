@@ -103,7 +103,14 @@ class FlowWriter:
             inputs = [guid for process in update.added for guid in process.inputs]
             self._run.propagation.expect(update.record.scope, inputs=inputs)
 
+    def _needs_rounds(self, updates: Sequence[Update]) -> bool:
+        added = (process for update in updates for process in update.added)
+        return not self._run.atlas.defers_propagation and processes.carry_different_classifications(self._client, added)
+
     def _at_once(self, updates: Sequence[Update]) -> None:
+        if self._needs_rounds(updates):
+            self._in_steps(updates)
+            return
         entities = [entity_of(update.record) for update in updates]
         writing.upsert(self._client, entities + [item.entity() for update in updates for item in update.to_send])
         self._keep_classifications(updates)
@@ -118,7 +125,8 @@ class FlowWriter:
             found = (guids[name] for name in update.to_retire if name in guids)
             update.retiring = tuple(dict.fromkeys((*update.retiring, *found)))
         writing.upsert(client, [entity_of(_interim(update)) for update in updates])
-        processes.create(client, [item for update in updates for item in update.to_send], patience)
+        create = processes.create_in_rounds if self._needs_rounds(updates) else processes.create
+        create(client, [item for update in updates for item in update.to_send], patience)
         self._keep_classifications(updates)
         if retiring := [guid for update in updates for guid in update.retiring]:
             self._run.propagation.wait()

@@ -37,13 +37,16 @@ class Process(NamedTuple):
         """Whether classifications stop at it."""
         return bool(self.attributes.get("masked")) or self.attributes.get("operation") == GUESS
 
-    def entity(self, *, with_inputs: bool = True) -> Json:
-        ends = {"outputs": self.outputs, **({"inputs": self.inputs} if with_inputs else {})}
+    def entity(self, *, without: str | None = None) -> Json:
+        """`without` is a side to leave out for now: inputs or outputs."""
+        ends = {"outputs": self.outputs, "inputs": self.inputs}
         return {
             "typeName": type_of(self.name),
             "guid": placeholder(),
             "attributes": {**self.attributes, "qualifiedName": self.name},
-            "relationshipAttributes": {side: list(map(pointer, guids)) for side, guids in ends.items()},
+            "relationshipAttributes": {
+                side: list(map(pointer, guids)) for side, guids in ends.items() if side != without
+            },
             **marker(self.name.rpartition("@")[2]),
         }
 
@@ -86,10 +89,42 @@ def find_deleted(client: AtlasClient, names: Collection[str]) -> dict[str, str]:
 def create(client: AtlasClient, processes: Sequence[Process], patience: Patience) -> None:
     """Atlas makes every new edge propagate, so a masked process gets its inputs only once its output is closed."""
     for batch in batches(process for process in processes if process.masked):
-        guids = writing.upsert(client, [process.entity(with_inputs=False) for process in batch]).guids
+        guids = writing.upsert(client, [process.entity(without="inputs") for process in batch]).guids
         _stop_propagation(client, by_guid(client, guids.values(), Depth.LINKS), patience)
     for batch in batches(processes):
         writing.upsert(client, [process.entity() for process in batch])
+
+
+def carry_different_classifications(client: AtlasClient, processes: Iterable[Process]) -> bool:
+    inputs = {guid for process in processes if not process.masked for guid in process.inputs}
+    return len(inputs) > 1 and len(set(filter(None, map(_passed_on, by_guid(client, inputs))))) > 1
+
+
+def create_in_rounds(client: AtlasClient, processes: Sequence[Process], patience: Patience) -> None:
+    """For an Atlas that propagates within the request, if the processes carry different classifications.
+
+    All its notifications of one request show an entity as it was after the first edge that reached it, so Ranger would
+    never hear of the rest. The processes therefore get their inputs first, and each round's outputs get the same set.
+    """
+    waiting = {process.name: process for process in processes if not process.masked}
+    create(client, [process for process in processes if process.masked], patience)
+    for batch in batches(waiting.values()):
+        writing.upsert(client, [process.entity(without="outputs") for process in batch])
+    guids = find(client, waiting)
+    while waiting:
+        read = by_guid(client, (guids[name] for name in waiting if name in guids))
+        carried = {process.qualified_name: _passed_on(process) for process in read}
+        first = next(filter(None, carried.values()), None)
+        due = [name for name in waiting if carried.get(name) in (None, frozenset(), first)]
+        create(client, [waiting.pop(name) for name in due], patience)
+
+
+def _passed_on(entity: Stored) -> frozenset[tuple[str, str]]:
+    """The name and values of each propagating classification, wherever it is attached."""
+    propagating = (tag for tag in entity.all_classifications if tag.get("propagate"))
+    return frozenset(
+        (tag["typeName"], digest([tag.get("attributes"), tag.get("validityPeriods")])) for tag in propagating
+    )
 
 
 def retire(

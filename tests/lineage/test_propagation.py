@@ -106,3 +106,17 @@ def test_a_tag_goes_when_the_middle_of_its_path_is_dropped(lake, dropped):
     report = lake.sync()
 
     assert (lake.inherited("w.x"), report.counts["lineage_stale_tags"]) == (set(), 0)
+
+
+def test_ranger_gets_every_classification_that_meets_in_one_column(lake, tagsync):
+    other = {"key": "pay", "classification": "LineagePay", "propagate": True}
+    lake.config["tags"] = {"define": {TAG: {}, "LineagePay": {}}, "rules": [*lake.config["tags"]["rules"], other]}
+    lake.add("pay", Column("amount", "string", tags=tags(pay="yes")))
+    lake.add_view("b_both", "SELECT concat(email, amount) AS text FROM raw, pay", "text")
+    lake.add_view("c_mail", "SELECT email FROM raw", "email")
+    lake.add_view("a_chained", "SELECT concat(email, amount) AS text FROM c_mail, pay", "text")
+
+    lake.sync()
+
+    assert lake.inherited("b_both.text") == lake.inherited("a_chained.text") == {TAG, "LineagePay"}
+    assert tagsync.differences() == []
