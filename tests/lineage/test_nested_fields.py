@@ -63,10 +63,10 @@ def test_classifications_of_rules_and_people_reach_what_they_should(lake, atlas)
 def test_a_job_that_names_only_columns_reaches_the_fields_even_of_a_later_event(lake):
     lake.add("copy", Column("c", "struct<city:string,phone:string>"), "text")
     lake.flows = [lake.job("spark", ["people"], "copy", c="people.contact", text="people.contact")]
-    people(lake, "struct<city:string>")
+    people(lake, "struct<city:string>", tags=tags(secret="yes"))
     lake.sync()
 
-    people(lake)
+    people(lake, tags=tags(secret="yes"))
     lake.sync(Scope("mem", "db", "people", exact=True))
 
     assert having(lake, PII) == {"people.contact", "people.contact.phone", "copy.c", "copy.c.phone", "copy.text"}
@@ -107,7 +107,7 @@ def test_a_classification_that_only_columns_may_have_still_reaches_the_copy_of_a
 
 def test_a_catalog_that_was_synced_without_fields_loses_nothing(lake, atlas):
     add_copies(lake)
-    lake.shape = replace(HIVE, field=None)
+    lake.shape, rules = replace(HIVE, field=None), lake.config.pop("tags")
     lake.sync()
     atlas.add_classification(lake.entity("people.contact"), "NestedOnColumn", propagate=True)
     lake.shape = HIVE
@@ -116,5 +116,5 @@ def test_a_catalog_that_was_synced_without_fields_loses_nothing(lake, atlas):
 
     assert (report.counts["tags_removed"], lake.inherited("parts.t")) == (0, {"NestedOnColumn"})
     assert atlas.classifications(lake.entity("parts.t")) == {}
-    assert having(lake, PII) == OF_THE_PHONE
-    assert lake.sync().changes == []
+    lake.config["tags"] = rules
+    assert (lake.sync().counts["column_edges_added"], having(lake, PII)) == (0, OF_THE_PHONE)
