@@ -14,6 +14,7 @@ from bridge.graph.findings import Finding
 from bridge.graph.model import Asset, Graph, Way
 from bridge.graph.reader import GraphReader
 from bridge.model.scope import matches
+from bridge.model.shape import HIVE_FIELD
 
 MOST_NAMED = 10
 
@@ -82,7 +83,8 @@ class Checker:
             if not table.is_path and not any(asset.description for asset in unit):
                 yield Finding("descriptions", table, "has no description")
             columns = [self.reader[guid] for asset in unit for guid in asset.columns]
-            described = {column.name for column in columns if column.description}
+            # Glue has no place for the description of a nested field.
+            described = {column.name for column in columns if column.description or column.type == HIVE_FIELD.type}
             if bare := [c.name for c in columns if c.table == table.guid and c.name not in described]:
                 problem = f"has no description on {len(bare):,} of {len(table.columns):,} columns: {_listed(bare)}"
                 yield Finding("descriptions", table, problem, bare)

@@ -13,6 +13,7 @@ from bridge.graph.names import Catalog
 from bridge.graph.reader import GraphReader
 from bridge.model import Scope
 from bridge.model.scope import matches
+from bridge.model.shape import HIVE_FIELD
 from bridge.model.trino import TrinoCatalog
 from bridge.ranger.client import RangerClient
 from bridge.ranger.comparison import compare, unclaimed, why_unusable
@@ -199,7 +200,8 @@ class Surveyor:
                 types[f"sources.{catalog.name}"][catalog.shape.table.type] = 0
         for table in self._tables:
             owner = next((f"sources.{catalog.name}" for catalog in self._owners(table)), table.qualified_name)
-            for asset in self._with_columns(table):
+            # A nested field's classifications reach Ranger on its column.
+            for asset in (each for each in self._with_columns(table) if each.type != HIVE_FIELD.type):
                 # Of a source that Ranger does map, the rest is worth a word only if it is classified.
                 if not self._stock_type(asset.type) and (_is_classified(asset) or not self._stock_type(table.type)):
                     types[owner][asset.type] += _is_classified(asset)

@@ -79,6 +79,9 @@ class Shape:
 HIVE_STORAGE = Level(
     "hive_storagedesc", Link("hive_table_storagedesc", "table", "sd"), part_name="{stem}{suffix}_storage"
 )
+HIVE_FIELD = Level(
+    "hive_field", Link("hive_table_fields", "table", "fields"), own={"position": "int"}, position="ordinal"
+)
 HIVE = Shape(
     database=Level("hive_db"),
     table=Level("hive_table", Link("hive_table_db", "db", "tables"), description=("description", "comment")),
@@ -89,9 +92,7 @@ HIVE = Shape(
         description=("description", "comment"),
     ),
     parts=(HIVE_STORAGE,),
-    field=Level(
-        "hive_field", Link("hive_table_fields", "table", "fields"), own={"position": "int"}, position="ordinal"
-    ),
+    field=HIVE_FIELD,
 )
 _S3_CONTAINMENT = Link("aws_s3_v2_container_contained", "container", "contained")
 S3 = Shape(

@@ -24,6 +24,8 @@ class Changes:
 
 
 def _matters(detail: Detail) -> bool:
+    if "." in (detail.column or ""):  # A nested field has no twin.
+        return False
     is_about_column = detail.what == "column" and detail.action in ("change", "rename", "remove")
     return is_about_column or detail.what in ("tag", "term")
 

@@ -7,7 +7,7 @@ import pytest
 from bridge.config import parse_config
 from bridge.model import ConfigError
 from bridge.model.trino import TrinoCatalog
-from bridge.sync import run
+from bridge.sync import Options, run
 from tests.ranger.tag_lists import serve_tag_lists
 from tests.support.cli import Cli
 
@@ -75,3 +75,15 @@ def test_check_finds_no_gap_in_trino_after_a_sync(config, tagsync, ranger_admin,
         assert "tagsync is behind" in findings(1)["db.pay.id"]
     tagsync.catch_up()
     assert findings(0) == {}
+
+
+def test_a_nested_field_is_masked_with_its_column_and_has_no_twin(config, aws, masked):
+    columns = [{"Name": "id", "Type": "int"}, {"Name": "contact", "Type": "struct<homePhone:string>"}]
+    aws.put_table("db", {"Name": "leads", "StorageDescriptor": {"Columns": columns}})
+    config["tags"]["rules"].append({"looks_like": "phone", "classification": "PII"})
+
+    planned, done = (run(config, ["lake/db/leads"], Options(dry_run=dry_run)) for dry_run in (True, False))
+
+    twins = [each.qualified_name for report in (planned, done) for each in report.changes if each.kind == "twin"]
+    assert (done.exit_status, [name for name in twins if "phone" in name]) == (0, [])
+    assert masked("leads.id", "leads.contact") == {"leads.contact"}
