@@ -9,6 +9,7 @@ from bridge.atlas.stored import Json, Stored
 from bridge.context.outcome import Outcome
 from bridge.context.report import Change
 from bridge.model import BridgeError, SourceError
+from bridge.model.naming import enclosing
 from bridge.model.records import NOTHING
 from bridge.state.group import HELD, check_catalog, is_ours
 from bridge.state.locks import finished_fingerprint
@@ -72,7 +73,7 @@ class ChunkSync:
             return False
         if lacks_classifications(found, asset.head) or (asset.members and self._parts.drift.affects(found.guid)):
             return False
-        if is_current := is_ours(found.group, self._parts.identity) and not self._parts.nested.has_others(asset):
+        if is_current := is_ours(found.group, self._parts.identity) and not self._parts.nested.differ(asset):
             self._outcomes[asset.qualified_name] = Outcome(found.guid, found.group, found.type)
         return is_current
 
@@ -176,7 +177,7 @@ class ChunkSync:
         before, policy = self._repaired(asset, before) if before else (None, self._parts.policy())
         plan = self._diff(asset, before, policy)
         if blind := self._unknown_columns(plan):
-            members = tuple(node for node in asset.members if node.key not in blind)
+            members = tuple(node for node in asset.members if node.key not in blind and not enclosing(node.key, blind))
             return self._diff(replace(asset, members=members), before, policy)
         return plan
 

@@ -1,12 +1,12 @@
-"""Finds the unchanged tables in which somebody else has classified a nested column or one of its fields."""
+"""Finds the unchanged tables in which others have changed the classifications of a nested column or field."""
 
 import threading
 
 from bridge.atlas.reading import IS_CLASSIFIED, search_namespace
 from bridge.context.run import Run
 from bridge.model import Shape
-from bridge.sync.planning.fields import families, shared
-from bridge.sync.planning.mapping import Asset
+from bridge.sync.planning.fields import families, relatives, shared
+from bridge.sync.planning.mapping import Asset, classifications_of
 
 _IS_NESTED = {
     "condition": "OR",
@@ -24,22 +24,24 @@ class NestedClassifications:
         self._found: dict[str, set[str]] | None = None
         self._lock = threading.Lock()
 
-    def has_others(self, asset: Asset) -> bool:
-        """Whether a nested column or field has a classification that this source does not ask for."""
-        if not families(asset.members, self._shape):
+    def differ(self, asset: Asset) -> bool:
+        """Whether a nested column or field has other classifications than this source asks for."""
+        if not (keys := relatives(families(asset.members, self._shape))):
             return False
-        found, members = self._searched(), asset.members
-        if any(node.attributes["qualifiedName"] in found for node in members):
-            members = shared(asset, self._shape, {}, self._run.types.allows).members
-        return any(found.get(node.attributes["qualifiedName"], set()) - node.annotations.keys() for node in members)
+        found, members = self._searched(), shared(asset, self._shape, {}, self._run.types.allows).members
+        return any(
+            found.get(node.attributes["qualifiedName"], set()) != {each.name for each in classifications_of(node)}
+            for node in members
+            if node.key in keys
+        )
 
     def _searched(self) -> dict[str, set[str]]:
-        """The ids of the classifications, direct or propagated, by qualified name."""
+        """The names of the classifications, direct or propagated, by qualified name."""
         with self._lock:
             if self._found is None:
                 searches = ((self._shape.field, [IS_CLASSIFIED]), (self._shape.column, [IS_CLASSIFIED, _IS_NESTED]))
                 self._found = {
-                    entity.qualified_name: {f"tag:{each['typeName']}" for each in entity.all_classifications}
+                    entity.qualified_name: {each["typeName"] for each in entity.all_classifications}
                     for level, criteria in searches
                     if level and self._run.types.exists(level.type)
                     for entity in search_namespace(self._run.client, level.type, self._namespace, criteria)

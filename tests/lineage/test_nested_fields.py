@@ -6,6 +6,7 @@ import pytest
 
 from bridge.model import Column, Scope
 from bridge.model.shape import HIVE
+from tests.lineage.lake import Lake
 from tests.sync.builders import tags
 
 CONTACT = "struct<phone:string,city:string>"
@@ -118,3 +119,39 @@ def test_a_catalog_that_was_synced_without_fields_loses_nothing(lake, atlas):
     assert atlas.classifications(lake.entity("parts.t")) == {}
     lake.config["tags"] = rules
     assert (lake.sync().counts["column_edges_added"], having(lake, PII)) == (0, OF_THE_PHONE)
+
+
+def test_a_value_that_waits_on_its_column_waits_on_the_fields(lake, atlas):
+    def tagged(level):
+        lake.add(
+            "people", Column("contact", CONTACT, tags=tags(level=level)), tags=tags(level="low"), incarnation=level
+        )
+
+    lake.config["deletes"] = {"after": "1h"}
+    tagged("high")
+    lake.sync()
+
+    tagged("low")  # A rebuilt table has only what it inherits, until somebody tags its column again.
+    lake.sync()
+
+    values = [atlas.classifications(lake.entity(name))["tag_level"]["value"] for name in sorted(PEOPLE)]
+    assert values == ["high"] * 3
+
+
+def test_a_source_that_only_annotates_classifies_the_relatives_too(lake, atlas, atlas_settings, namespace):
+    lake.config["tags"]["rules"].pop(0)
+    lake.add("other", Column("contact", CONTACT))
+    lake.sync()
+    notes = Lake(atlas, atlas_settings, namespace)
+    notes.shape, notes.reader, notes.config = replace(HIVE, annotates=True), "notes", lake.config
+    notes.add("people", Column("phone", parents=("contact",), tags=tags(secret="yes")))
+    notes.add("other", Column("contact", tags=tags(secret="yes")))
+    others = {"other.contact", "other.contact.phone", "other.contact.city"}
+
+    notes.sync()
+    assert having(lake, SECRET) == {"people.contact", "people.contact.phone", *others}
+    assert lake.sync().changes == []
+
+    notes.add("people")
+    notes.sync()
+    assert having(lake, SECRET) == others

@@ -7,7 +7,7 @@ from bridge.atlas.annotations import annotation_on
 from bridge.atlas.stored import Stored
 from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.state.kept import kept_in
-from bridge.state.origins import origin_of, still_stands
+from bridge.state.origins import inherited_from, origin_of, still_stands
 from bridge.state.ownership import PROPAGATE, Owned, Ownership, ownerships_in
 from bridge.sync.planning.fields import with_nesting
 from bridge.sync.planning.grace import Grace
@@ -34,6 +34,7 @@ class AnnotationDiff:
         self._plan.last_written = max(each.written_at for each in (held, *self._others.values()))
         self._grace = Grace(self._plan, list(self._others.values()), policy)
         self._fallen: set[str] = set()  # The table's annotations that fall back to its database's values.
+        self._fallen_columns: set[tuple[str, str]] = set()  # Likewise, each with the origin that its fields name.
 
     def plan(self) -> Plan:
         plan = self._plan
@@ -88,6 +89,8 @@ class AnnotationDiff:
             return False
         if not step.node.key:
             self._fallen.add(wanted.id)
+        else:
+            self._fallen_columns.add((wanted.id, inherited_from(step.node.label)))
         origins = step.held.annotations[wanted.id]
         return self._stays(step, Removal(step.node.key, wanted.id, origins, fallback=(present, updated)))
 
@@ -130,6 +133,8 @@ class AnnotationDiff:
     def _falls_back(self, step: Step, wanted: Annotation, present: Annotation) -> bool:
         """Whether a value of the entity's own would give way to an inherited one. A lost tag looks like this."""
         before, head = step.held.annotations.get(wanted.id), self._asset.head
+        if before and any((wanted.id, origin) in self._fallen_columns for origin in wanted.origins):
+            return True
         if before in (None, wanted.origins) or not wanted.origins or _has_values(present, wanted.values):
             return False
         if not step.node.key:

@@ -29,10 +29,15 @@ def families(members: Sequence[Node], shape: Shape) -> dict[str, list[str]]:
     return {key: around for key in fields if (around := enclosing(key, keys))}
 
 
+def relatives(around: Mapping[str, list[str]]) -> set[str]:
+    """The keys of the nested fields and of their columns."""
+    return {each for key, outer in around.items() for each in (key, outer[0])}
+
+
 def with_nesting(asset: Asset, pairing: Pairing, records: Collection[Ownership], policy: Policy) -> Asset:
     """The asset as it is to be written. `records` are those of all readers. Without nested fields it is `asset`."""
     shape = policy.shape
-    if shape.field is None or all(each.level is not shape.field for each in (*asset.members, *pairing.surplus)):
+    if shape.field not in {node.level for node in asset.members} | {member.level for member in pairing.surplus}:
         return asset
     if shape.annotates:
         return shared(_with_unmentioned(asset, pairing, shape), shape, {}, policy.allows)
@@ -52,12 +57,12 @@ def _within_limit(asset: Asset, pairing: Pairing, shape: Shape) -> Asset:
 
 def _with_unmentioned(asset: Asset, pairing: Pairing, shape: Shape) -> Asset:
     """For a source that only annotates: with the rest of each nested column of which it mentions a part."""
-    unmentioned = [Node(member.level, member.key, member.label, {}) for member in pairing.surplus]
+    unmentioned = [Node(m.level, m.key, m.label, {"qualifiedName": m.stored.qualified_name}) for m in pairing.surplus]
     around = families([*asset.members, *unmentioned], shape)
     columns = {around.get(node.key, [node.key])[0] for node in asset.members if node.annotations}
-    relatives = (node for node in unmentioned if around.get(node.key, [node.key])[0] in columns)
+    added = (node for node in unmentioned if around.get(node.key, [node.key])[0] in columns)
     in_atlas = {*pairing.same, *(node.key for node in unmentioned)}
-    return replace(asset, members=folded((*asset.members, *relatives), around.keys() - in_atlas))
+    return replace(asset, members=folded((*asset.members, *added), around.keys() - in_atlas))
 
 
 def shared(
@@ -69,8 +74,7 @@ def shared(
     may be put on an entity type.
     """
     nodes, around = {node.key: node for node in asset.members}, families(asset.members, shape)
-    relatives = {each for key, keys in around.items() for each in (key, keys[0])}
-    own = {key: [*classifications_of(nodes[key]), *others.get(key, ())] for key in relatives}
+    own = {key: [*classifications_of(nodes[key]), *others.get(key, ())] for key in relatives(around)}
     refused = set()
     for key, outer in around.items():
         field, column = nodes[key], outer[0]
@@ -97,7 +101,7 @@ def _not_from_sources(
     asset: Asset, pairing: Pairing, records: Collection[Ownership], shape: Shape
 ) -> dict[str, list[Annotation]]:
     """By member key, what people and other tools have put on nested columns and their fields."""
-    keys = {each for key, around in families(asset.members, shape).items() for each in (key, around[0])}
+    keys = relatives(families(asset.members, shape))
     members = ((key, pairing.same.get(key) or pairing.former.get(key)) for key in keys)
     return {key: list(_unowned(member, records)) for key, member in members if member}
 
