@@ -89,9 +89,10 @@ def _reads(query: Query) -> tuple[Name, ...]:
 def _view_flows(query: Query, columns: ColumnNames) -> list[Flow]:
     from bridge.sql.lineage import view_lineage
 
-    write = view_lineage(
-        query.sql, query.dialect, query.home.path, _THE_VIEW, lambda name: columns(_table(query, name)), _reads(query)
-    )
+    def columns_of(name: Name) -> Sequence[str] | None:
+        return columns(_table(query, name))
+
+    write = view_lineage(query.sql, query.dialect, query.home.path, _THE_VIEW, columns_of, _reads(query), query.layouts)
     return list(filter(None, [_flow(query, write)]))
 
 

@@ -127,6 +127,14 @@ class Flow(NamedTuple):
         return flow._replace(name=redact_patterns(self.name))
 
 
+class Layout(NamedTuple):
+    """The columns of a table, or the fields of a composite type, in an order that Atlas does not keep."""
+
+    schema: str
+    name: str
+    columns: tuple[str, ...]
+
+
 class Query(NamedTuple):
     """SQL whose lineage is still to be worked out: a view's definition, or a statement or script from history."""
 
@@ -137,6 +145,7 @@ class Query(NamedTuple):
     destination: Reference | None = None  # Where the rows of a plain SELECT went.
     # What the system itself says that it read. It counts where the SQL does not tell, as for a wildcard or a routine.
     known_inputs: tuple[Reference, ...] = ()
+    layouts: tuple[Layout, ...] = ()  # Of what the SQL takes by position.
     # These two are not stored.
     overwrites: bool = False  # The rows of a plain SELECT replaced all that the destination held.
     statements: tuple["Query", ...] = ()  # Those of a script, if the system tells of each.

@@ -113,7 +113,8 @@ class Expressions:
             values = [either(given[1 + index :: len(names)]) for index in range(len(names))]
         elif isinstance(call, exp.Explode | exp.Inline) and len(given) == 1:
             position = [NOTHING] if function.startswith("pos") else []
-            values = [*position, *given[0].spread(len(names) - len(position))]
+            is_map = isinstance(call, exp.Explode) and len(names) - len(position) == 2 and self.dialect.name != "postgres"
+            values = [*position, *(given[0].entry() if is_map else given[0].spread(len(names) - len(position)))]
         elif len(names) > 1 and len(inputs) > 1 and not function.startswith(("json", "regexp")):
             values = [untraced(unknown)] * len(names)  # which input feeds which output is not known
         else:

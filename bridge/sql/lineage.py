@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 
 from sqlglot import exp
 
+from bridge.model.flows import Layout
 from bridge.sql.dialects import dialect_named
 from bridge.sql.parsing import Create, parse, target_of
 from bridge.sql.records import UNPARSED, ColumnsOf, Job, Name, Unparsed, Write
@@ -36,14 +37,21 @@ def tables_in_jobs(jobs: Sequence[Job], dialect: str, default: Name) -> set[Name
 
 
 def view_lineage(
-    sql: str, dialect: str, default: Name, target: Name, columns_of: ColumnsOf, reads: Sequence[Name] = ()
+    sql: str,
+    dialect: str,
+    default: Name,
+    target: Name,
+    columns_of: ColumnsOf,
+    reads: Sequence[Name] = (),
+    layouts: Sequence[Layout] = (),
 ) -> Write:
     """The lineage of a view, from its query or its whole CREATE statement. ClickHouse's TO replaces `target`.
 
-    `reads` are the tables that the engine says it reads.
+    `reads` and `layouts` are what the engine says of the tables that it reads.
     """
     interpreter = _interpreter(dialect, default, columns_of)
     interpreter.session.reported = reads
+    interpreter.session.layouts = {(schema, name): columns for schema, name, columns in layouts}
     with _reading(sql):
         match parse(sql, dialect):
             case [Create(query=exp.Expr() as query) as create]:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from sqlglot import exp
 
-from bridge.sql.calls import arguments, function_name
+from bridge.sql.calls import arguments, dotted_name, function_name
 from bridge.sql.relations import Relation, Scope
 from bridge.sql.session import Session
 from bridge.sql.values import Column, Value, either, mapping, mixed, struct
@@ -186,7 +186,15 @@ class Nested:
                 given = [value.at([name], self._dialect) for name in names]
             fields = list(map(Column, names, map(self._as_type, given, members)))
             return struct(fields).depending_on([value.outline()])
-        return value if kind.this == exp.DType.USERDEFINED else mixed([value])
+        return self._as_composite(value, kind) if kind.this == exp.DType.USERDEFINED else mixed([value])
+
+    def _as_composite(self, value: Value, kind: exp.Expr) -> Value:
+        session, written = self._tracing.session, kind.args.get("kind")
+        name = tuple(map(session.spell, dotted_name(written))) if isinstance(written, exp.Expr) else ()
+        names = session.layouts.get(name, ())
+        if len(names) != len(value.fields):
+            return value
+        return value._replace(fields=tuple(map(Column, names, (inner for _, inner in value.fields))))
 
 
 def _alternatives(call: exp.Expr) -> list[exp.Expr]:

@@ -1,6 +1,5 @@
 """Rows of values, and which names are visible where."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -39,8 +38,6 @@ class Relation:
     def renamed(self, names: Sequence[str]) -> "Relation":
         if not names:
             return self
-        if not self.is_ordered and not self.unknown and (numbered := self._numbered(names)):
-            return numbered
         if self.no_positions or len(names) > len(self.columns):
             cause = self.no_positions or "it names more columns than Atlas has for its tables"
             return Relation(tuple(Column(name, untraced(cause)) for name in names), self.no_positions)
@@ -56,20 +53,6 @@ class Relation:
         """The whole row."""
         row = struct(self.columns)
         return mixed([row, untraced(self.unknown)]) if self.unknown else row
-
-    def _numbered(self, names: Sequence[str]) -> "Relation | None":
-        """Where names clash, PostgreSQL stores a list of all columns, in which the second `id` is `id_1`."""
-        left: dict[str, list[Value]] = {}
-        for name, value in self.columns:
-            left.setdefault(name, []).append(value)
-        if len(names) != len(self.columns) or left.keys() >= set(names):
-            return None
-        columns = []
-        for name in names:
-            if not (values := left.get(name if name in left else re.sub(r"_\d+$", "", name))):
-                return None
-            columns.append(Column(name, values.pop(0)))
-        return Relation(tuple(columns))
 
     @cached_property
     def _by_lower_name(self) -> dict[str, list[Column]]:

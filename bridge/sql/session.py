@@ -21,6 +21,7 @@ class Session:
         self.dialect = dialect
         self.default = default
         self.reported: Sequence[Name] = ()  # the tables that the engine says are read
+        self.layouts: dict[Name, Sequence[str]] = {}  # by schema and name, the order of a table's or a type's columns
         self.temporary: dict[Name, Derived] = {}
         self.routines: set[str] = set()  # the script's own functions that read tables
         self.tables: dict[Name, Relation] = {}  # every table that was looked up
@@ -84,7 +85,9 @@ class Session:
 
     def table(self, name: Name) -> Relation:
         if name not in self.tables:
-            columns = self._columns_of(name)
+            columns, layout = self._columns_of(name), self.layouts.get(name[-2:], ())
+            if columns and set(layout) == set(columns):
+                columns = layout
             self.tables[name] = _catalog_relation(name, columns) if columns else _without_columns(name)
         return self.tables[name]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from sqlglot import exp
 
@@ -48,7 +49,7 @@ class TableFunctions:
         if self._dialect.name in ("bigquery", "redshift") and len(arrays) == 1:
             source = elements(tuple(names[:1]) or alias, arrays[0])
         elif names:
-            source = Source(alias, Relation(tuple(map(Column, names, _spread(arrays, len(names))))))
+            source = Source(alias, Relation(tuple(map(Column, names, self._spread(node, arrays, names)))))
         elif len(arrays) == 1 and (arrays[0].fields or self._dialect.name != "trino"):
             source = elements(alias, arrays[0])
         else:
@@ -57,6 +58,31 @@ class TableFunctions:
         counter = (Column(offset.name if isinstance(offset, exp.Expr) else "", NOTHING),) if offset else ()
         relation = source.relation.beside(Relation(counter))
         return Source(source.name, relation, source.element if self._dialect.name != "trino" else None)
+
+    def _spread(self, node: exp.Expr, arrays: Sequence[Value], names: Sequence[str]) -> list[Value]:
+        widths = _widths(arrays, len(names))
+        if widths is None:
+            cause = "which argument of UNNEST gives which column is not known; unnest each by itself"
+            return [untraced(cause)] * len(names)
+        values: list[Value] = []
+        for array, width in zip(arrays, widths, strict=True):
+            may_be_map = array.arrays is None and width == len(array.fields) == 2
+            own_names = names[len(values) : len(values) + width]
+            values += self._rows_or_map(node, array, own_names) if may_be_map else array.spread(width)
+        return values
+
+    def _rows_or_map(self, node: exp.Expr, array: Value, names: Sequence[str]) -> list[Value]:
+        """The catalog lists the same fields for an array of pairs and for a map of pairs. The query may tell which."""
+        key = self._dialect.key
+        fields = [key(name) for name, _ in array.fields]
+        if fields == [key(name) for name in names]:
+            return array.spread(2)
+        columns = (node.parent_select or node).find_all(exp.Column)
+        paths = [[key(part.name) for part in column.parts] for column in columns]
+        self._session.spend(len(paths))
+        if any(part == key(names[1]) and after in fields for path in paths for part, after in pairwise(path)):
+            return array.entry()
+        return [array.outline()] * 2  # the column stands for its fields
 
     def _side_by_side(self, calls: Sequence[exp.Expr], names: Sequence[str], scope: Scope) -> Relation:
         """PostgreSQL's ROWS FROM."""
@@ -159,18 +185,14 @@ def elements(alias: Name, array: Value) -> Source:
     return Source(alias, Relation((Column(alias[0] if alias else "", element),)), element)
 
 
-def _spread(arrays: Sequence[Value], count: int) -> list[Value]:
+def _widths(arrays: Sequence[Value], count: int) -> list[int] | None:
     """Share `count` columns among arrays. A map takes two, and an array of rows one for each field."""
+    if len(arrays) in (1, count):
+        return [count // len(arrays)] * len(arrays)
     widths = [1 if array.arrays and array.element().is_map else len(array.fields) for array in arrays]
-    spare = count - sum(widths)
-    if len(arrays) == count:
-        widths = [1] * count
-    elif len(arrays) == 1:
-        widths = [count]
-    elif spare == widths.count(0):
-        widths = [width or 1 for width in widths]
-    elif widths.count(0) == 1 and spare > 0:
-        widths = [width or spare for width in widths]
-    else:
-        return [untraced("which argument of UNNEST gives which column is not known; unnest each by itself")] * count
-    return [value for array, width in zip(arrays, widths, strict=True) for value in array.spread(width)]
+    spare, unknown = count - sum(widths), widths.count(0)
+    if spare == unknown or (unknown == 1 and spare > 0):
+        return [width or spare // unknown for width in widths]
+    # One of the catalog's columns with fields may be a map of structs.
+    maps = [at for at, array in enumerate(arrays) if array.arrays is None and widths[at] - 2 == unknown - spare]
+    return [2 if at == maps[0] else width or 1 for at, width in enumerate(widths)] if len(maps) == 1 else None

@@ -87,7 +87,11 @@ class Value(NamedTuple):
             return [element]
         if len(element.fields) == count:
             return [value for _, value in element.fields]
-        return [self.map_keys(), self.map_values()] if count == 2 else [mixed([self]).any_field()] * count
+        return self.entry() if count == 2 else [mixed([self]).any_field()] * count
+
+    def entry(self) -> list["Value"]:
+        """The key and the value of a map."""
+        return [self.map_keys(), self.map_values()]
 
     def depending_on(self, others: Iterable["Value"]) -> "Value":
         """The same fields, in a value that the others have helped to choose."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bridge.atlas.stored import Json, Stored, placeholder
 from bridge.model import BridgeError, ColumnEdge, Field, Flow, Query, Reference, Scope, Untraced, Use
+from bridge.model.flows import Layout
 from bridge.model.spelling import first_spelling
 from bridge.state import codec, format_1
 from bridge.state.digests import token
@@ -125,6 +126,7 @@ QUERY = codec.record(
     ran_at=codec.TIME,
     destination=REFERENCE,
     known_inputs=_REFERENCES,
+    layouts=codec.many(codec.record(Layout, schema=codec.TEXT, name=codec.TEXT, columns=_TEXTS)),
 )
 _HOME = codec.record(
     Home,

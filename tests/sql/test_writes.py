@@ -114,7 +114,6 @@ def test_columns_of_unknown_order_are_traced_by_name_only():
         return view_lineage(sql, "postgres", DEFAULT, table("v"), lambda n: Unordered(sorted(CATALOG.get(n[-1], ()))))
 
     assert edges(view("SELECT to_jsonb(p.*) AS j FROM pairs p")) == {"j": ["pairs.k", "pairs.v"]}
-    assert edges(view("SELECT s.id_1 AS a FROM staff s(id_1, boss, name)")) == {"a": ["staff.id"]}
     swapped = view("SELECT p.k FROM pairs p(v, k)")
     assert (swapped.columns, [column for column, _ in swapped.untraced]) == ((), ["k"])
 

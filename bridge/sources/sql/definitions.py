@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bridge.model.flows import Layout
 from bridge.sources.shared.data_names import view_column_name
 
 TABLE = "TABLE"
@@ -43,6 +44,7 @@ class Definition:
     owner: str | None = None
     object_id: str | None = None  # Survives a rename, but not a rebuild.
     view_sql: str | None = None
+    layouts: tuple[Layout, ...] = ()  # Of the tables and types that `view_sql` takes by position.
     all_columns: bool = True
     columns: list[ColumnDefinition] = field(default_factory=list)
     primary_key: Sequence[str] = ()

@@ -4,6 +4,7 @@ Both show their whole catalog to every user. The queries keep to what PostgreSQL
 reflection there fails, and here it would lose column numbers and the types of extensions.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,6 +13,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, inspect
 
 from bridge.model import ConfigError, Container
+from bridge.model.flows import Layout
 from bridge.sources.sql.catalog import CONNECT_SECONDS, LOCK_SECONDS, Catalog, Definitions, select
 from bridge.sources.sql.definitions import MATERIALIZED_VIEW, TABLE, VIEW, ColumnDefinition, Definition, ForeignKey
 from bridge.sources.sql.settings import BaseSqlSettings
@@ -50,6 +52,19 @@ _FOREIGN_KEYS = """
     WHERE k.contype = 'f' AND k.conrelid IN ({oids})"""
 # A key that refers to a partitioned table has a hidden copy for each partition.
 _NO_COPIES = " AND NOT EXISTS (SELECT 1 FROM pg_constraint p WHERE p.oid = k.conparentid AND p.conrelid = k.conrelid)"
+# The columns of the tables and composite types on which each view depends. Not for Redshift.
+_LAYOUTS = """
+    SELECT DISTINCT r.ev_class, n.nspname, c.relname, a.attnum, a.attname
+    FROM pg_rewrite r
+    JOIN pg_depend d ON d.classid = CAST('pg_rewrite' AS regclass) AND d.objid = r.oid
+    LEFT JOIN pg_type t ON d.refclassid = CAST('pg_type' AS regclass) AND t.oid = d.refobjid
+    JOIN pg_class c ON c.oid = CASE WHEN d.refclassid = CAST('pg_class' AS regclass) THEN d.refobjid ELSE t.typrelid END
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+    WHERE r.ev_class IN ({oids}) AND c.oid <> r.ev_class
+    ORDER BY 1, 2, 3, 4"""
+# As pg_get_viewdef writes a row, and an alias with a list of columns after a table or a bracket.
+_BY_POSITION = re.compile(r"""\bROW\(|(?:\.(?:\w++|"[^"]*+")|\)) (?:[a-z_]\w*+|"[^"]*+")\(""")
 
 
 class Postgres(Catalog):
@@ -139,7 +154,16 @@ class Postgres(Catalog):
         tables = {table.name: table for table in by_oid.values()}
         if not self.is_redshift:
             self.add_indexes(inspect(connection), schema, tables)
+            self._add_layouts(connection, by_oid)
         return tables
+
+    def _add_layouts(self, connection: Connection, tables: Mapping[int, Definition]) -> None:
+        oids = ", ".join(f"'{oid:d}'" for oid, table in tables.items() if _BY_POSITION.search(table.view_sql or ""))
+        columns = defaultdict(list)
+        for oid, schema, name, _, column in select(connection, _LAYOUTS.format(oids=oids)) if oids else ():
+            columns[oid, schema, name].append(column)
+        for (oid, schema, name), names in columns.items():
+            tables[oid].layouts += (Layout(schema, name, tuple(names)),)
 
     def _add_columns(self, connection: Connection, tables: Mapping[int, Definition], oids: str) -> None:
         comments = {(oid, number): text for oid, number, text in select(connection, _COMMENTS.format(oids=oids))}

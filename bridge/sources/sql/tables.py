@@ -47,7 +47,7 @@ def to_table(definition: Definition, schema: str, dialect: str, home: Reference)
         all_columns=definition.all_columns,
         incarnation=definition.object_id,
         stable_id=definition.object_id,
-        query=Query(sql, dialect, home) if sql else None,
+        query=Query(sql, dialect, home, layouts=definition.layouts) if sql else None,
         flows=None if kind and not sql else (),
         warnings=("its definition cannot be read, so its lineage stays as it is",) if kind and not sql else (),
     )

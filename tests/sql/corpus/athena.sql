@@ -346,7 +346,7 @@ CREATE TABLE fresh AS SELECT tidy(addr).city c, id FROM people
    c <- ?
 
 -- UNNEST of rows, of a zip and of a map that the query built
-CREATE TABLE fresh AS SELECT s, q, b, mv FROM people, customers c, UNNEST(items) i (s, q),
+CREATE TABLE fresh AS SELECT sku s, qty q, b, mv FROM people, customers c, UNNEST(items) i (sku, qty),
   UNNEST(zip(ARRAY[name], ARRAY[email])) z (a, b), UNNEST(map(ARRAY[c.id], ARRAY[country])) m (mk, mv)
 => CTAS fresh <- customers people
    s <- people.items.sku
@@ -421,3 +421,10 @@ CREATE TABLE fresh AS SELECT id FROM staff, (orders IN A NEW WAY)
 CREATE TABLE fresh AS SELECT id, "$path" p, current_user u FROM staff
 => CTAS fresh <- staff
    id <- staff.id
+
+-- Two fields may be those of an array's rows or of a map's values
+CREATE TABLE fresh AS SELECT v.zip, mk, a FROM people, UNNEST(addr) m (mk, v), UNNEST(items) i (a, b)
+=> CTAS fresh <- people
+   zip <- people.addr.zip
+   mk <- people.addr
+   a <- people.items
