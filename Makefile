@@ -6,7 +6,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint con
 # Without cached bytecode, each command that a test starts would compile the SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-engine test-rest quick faults roles masking tasks lint format docs benchmark lambda-zip constraints
+.PHONY: demo test test-engine test-rest quick faults roles views masking tasks lint format docs benchmark lambda-zip constraints
 
 demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product at work on them
 	$(BIN)/atlas-bridge demo
@@ -36,6 +36,11 @@ endif
 
 roles: .venv/dev.installed  ## The suite that every source passes, for Glue and Athena under each role that the manual offers
 	BEHAVIOUR_ROLES="iam,describe,administrator,spared administrator" $(BIN)/pytest -q $(addprefix tests/behaviour/worlds/,glue.py athena.py)
+
+VIEWS ?= 2000
+SEED ?= 0
+views: .venv/dev.installed  ## Lineage against generated views on a real Trino and PostgreSQL. For others: make views SEED=5000
+	GENERATED_VIEWS=$(VIEWS) GENERATED_SEED=$(SEED) $(BIN)/pytest -q -s tests/sql/generated
 
 masking: .venv/dev.installed  ## From an LF-tag to a masked query, on a real Trino. The first run downloads 1 GB
 	$(BIN)/pytest -q --durations=5 tests/masking

@@ -11,14 +11,13 @@ from bridge.context.report import is_own_fault
 from bridge.lineage import parsing
 from bridge.lineage.context import LineageContext
 from bridge.lineage.drawing import Drawing
-from bridge.lineage.gaps import gaps_in
+from bridge.lineage.gaps import explained, gaps_in, untraced_in
 from bridge.lineage.locations import STORAGE
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Resolver
 from bridge.lineage.writer import FlowWriter, Update
-from bridge.model import Scope, Untraced
-from bridge.model.flows import ANY_COLUMN
-from bridge.sql.records import IN_FILES, UNPARSED
+from bridge.model import Scope
+from bridge.sql.records import UNPARSED
 from bridge.state import format_1, processes
 from bridge.state.flows import FlowRecord
 from bridge.state.types import PROCESS
@@ -192,26 +191,11 @@ class RecordBatch:
             names += ", ..." if len(missing) > NAMES_TOLD else ""
             cause = f"{_subject(record)} names what is not in Atlas yet, is ambiguous or was created later: {names}."
             self._context.warn("lineage_unresolved", record.scope, cause)
-        if untraced := _untraced(record):
+        if untraced := untraced_in(record):
             self._run.count("lineage_untraced", len(untraced))
-            if not missing and (is_news or not earlier or untraced != _untraced(earlier)):
-                self._context.warn("lineage_untraced", record.scope, f"{_subject(record)} {_explained(untraced)}")
-
-
-def _untraced(record: FlowRecord) -> list[Untraced]:
-    """Without those that nobody can help, or that have been told as SQL that could not be parsed."""
-    flow = record.derived if record.with_columns and not record.problem else None
-    return [each for each in (flow.untraced if flow else ()) if each.cause not in (IN_FILES, UNPARSED)]
-
-
-def _explained(untraced: Sequence[Untraced]) -> str:
-    names = ["any column" if column == ANY_COLUMN else repr(column[:200]) for column, _ in untraced[:NAMES_TOLD]]
-    more = f" and {len(untraced) - NAMES_TOLD} more" if len(untraced) > NAMES_TOLD else ""
-    causes = list(dict.fromkeys(cause[:400] for _, cause in untraced))[:NAMES_TOLD]
-    return (
-        f"may lack column edges to {', '.join(names)}{more}: {'; '.join(causes)}. "
-        "No classification arrives that way, so check what these columns hold, and classify them by a rule."
-    )
+            is_told = missing or all(cause == UNPARSED for _, cause in untraced)
+            if not is_told and (is_news or not earlier or untraced != untraced_in(earlier)):
+                self._context.warn("lineage_untraced", record.scope, f"{_subject(record)} {explained(untraced)}")
 
 
 def _is_news(record: FlowRecord, earlier: FlowRecord | None) -> bool:

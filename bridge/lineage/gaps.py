@@ -1,13 +1,16 @@
 """Where a record's data may flow though no classification follows, for `audit` to list."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from bridge.lineage.drawing import Drawing
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import End, Resolver
-from bridge.model.flows import GUESS
+from bridge.model.flows import ANY_COLUMN, GUESS, Untraced
 from bridge.model.paths import is_hidden
-from bridge.state.flows import Gap
+from bridge.sql.records import IN_FILES
+from bridge.state.flows import FlowRecord, Gap
+
+MOST_NAMED = 3
 
 
 def gaps_in(drawing: Drawing, resolver: Resolver) -> tuple[Gap, ...]:
@@ -20,6 +23,23 @@ def gaps_in(drawing: Drawing, resolver: Resolver) -> tuple[Gap, ...]:
         Gap(kind, target, tuple(guids(sources)), cause)
         for kind, targets, sources, cause in _places(drawing, resolver)
         for target in guids(targets)
+    )
+
+
+def untraced_in(record: FlowRecord) -> list[Untraced]:
+    """Files are left out, since nobody can give them columns."""
+    flow = record.derived if record.with_columns and not record.problem else None
+    return [each for each in (flow.untraced if flow else ()) if each.cause != IN_FILES]
+
+
+def explained(untraced: Sequence[Untraced]) -> str:
+    """The rest of a sentence about some lineage, and what to do."""
+    names = ["any column" if column == ANY_COLUMN else repr(column[:200]) for column, _ in untraced[:MOST_NAMED]]
+    more = f" and {len(untraced) - MOST_NAMED} more" if len(untraced) > MOST_NAMED else ""
+    causes = list(dict.fromkeys(cause[:400] for _, cause in untraced))[:MOST_NAMED]
+    return (
+        f"may lack column edges to {', '.join(names)}{more}: {'; '.join(causes)}. "
+        "No classification arrives that way, so classify those columns yourself, or declare their edges."
     )
 
 
@@ -40,3 +60,7 @@ def _places(drawing: Drawing, resolver: Resolver) -> Iterator[tuple[str, Iterabl
         targets = map(ends.get, record.derived.outputs if record.derived else [ITSELF])
         cause = f"Its SQL could not be parsed: {record.problem}. Classify its columns yourself, or declare its edges."
         yield "unparsed", targets, filter(None, map(ends.get, known)), cause
+    elif record.derived and (untraced := untraced_in(record)):
+        ends = drawing.ends()
+        sources = filter(None, map(ends.get, record.derived.inputs))
+        yield "untraced", map(ends.get, record.derived.outputs), sources, f"Its lineage {explained(untraced)}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bridge.lineage.naming import ITSELF
 from bridge.model import ColumnEdge, Field, Flow, Query, Reference, Use
-from bridge.sql.records import Job, Location, Name, Unparsed, Write
+from bridge.sql.records import Job, Location, Name, Reported, Unparsed, Write
 from bridge.state.flows import FlowRecord
 
 ColumnNames = Callable[[Reference], Sequence[str] | None]
@@ -76,14 +76,14 @@ def _renewed(known: Flow, fresh: Flow) -> Flow:
 
 def _jobs(query: Query) -> list[Job]:
     return [
-        Job(each.sql, each.destination and each.destination.path, _reads(each), each.overwrites)
+        Job(each.sql, each.destination and each.destination.path, _reported(each), each.overwrites)
         for each in query.statements or [query]
     ]
 
 
-def _reads(query: Query) -> tuple[Name, ...]:
-    """The known inputs that the SQL could name."""
-    return tuple(table.path for table in query.known_inputs if table == _table(query, table.path))
+def _reported(query: Query) -> Reported:
+    reads = tuple(table.path for table in query.known_inputs if table == _table(query, table.path))
+    return Reported(reads, query.layouts, query.variables)
 
 
 def _view_flows(query: Query, columns: ColumnNames) -> list[Flow]:
@@ -92,7 +92,7 @@ def _view_flows(query: Query, columns: ColumnNames) -> list[Flow]:
     def columns_of(name: Name) -> Sequence[str] | None:
         return columns(_table(query, name))
 
-    write = view_lineage(query.sql, query.dialect, query.home.path, _THE_VIEW, columns_of, _reads(query), query.layouts)
+    write = view_lineage(query.sql, query.dialect, query.home.path, _THE_VIEW, columns_of, _reported(query))
     return list(filter(None, [_flow(query, write)]))
 
 

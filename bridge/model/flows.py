@@ -146,6 +146,7 @@ class Query(NamedTuple):
     # What the system itself says that it read. It counts where the SQL does not tell, as for a wildcard or a routine.
     known_inputs: tuple[Reference, ...] = ()
     layouts: tuple[Layout, ...] = ()  # Of what the SQL takes by position.
+    variables: tuple[str, ...] = ()  # In lower case, the names in it that are parameters or variables, not columns.
     # These two are not stored.
     overwrites: bool = False  # The rows of a plain SELECT replaced all that the destination held.
     statements: tuple["Query", ...] = ()  # Those of a script, if the system tells of each.

@@ -113,8 +113,9 @@ class Expressions:
             values = [either(given[1 + index :: len(names)]) for index in range(len(names))]
         elif isinstance(call, exp.Explode | exp.Inline) and len(given) == 1:
             position = [NOTHING] if function.startswith("pos") else []
-            is_map = isinstance(call, exp.Explode) and len(names) - len(position) == 2 and self.dialect.name != "postgres"
-            values = [*position, *(given[0].entry() if is_map else given[0].spread(len(names) - len(position)))]
+            width = len(names) - len(position)
+            is_map = width == 2 and isinstance(call, exp.Explode)  # an array gives one column
+            values = [*position, *(given[0].entry() if is_map else given[0].spread(width))]
         elif len(names) > 1 and len(inputs) > 1 and not function.startswith(("json", "regexp")):
             values = [untraced(unknown)] * len(names)  # which input feeds which output is not known
         else:
@@ -179,7 +180,7 @@ class Expressions:
             return found
         if unknown := next((level.row.unknown for level in scope.outwards() if level.row.unknown), ""):
             return untraced(unknown)
-        if _PSEUDO_COLUMN.fullmatch(path[-1]):
+        if _PSEUDO_COLUMN.fullmatch(path[-1]) or path[0].lower() in self.session.reported.variables:
             return NOTHING
         if any(level.row.columns for level in scope.outwards()):
             self.session.absent.add(".".join(path))

@@ -13,10 +13,10 @@ from contextlib import contextmanager, suppress
 
 from sqlglot import exp
 
-from bridge.model.flows import Layout
 from bridge.sql.dialects import dialect_named
 from bridge.sql.parsing import Create, parse, target_of
-from bridge.sql.records import UNPARSED, ColumnsOf, Job, Name, Unparsed, Write
+from bridge.sql.records import NOTHING_REPORTED, ColumnsOf, Job, Name, Reported, Unparsed, Write
+from bridge.sql.relations import Derived, Relation
 from bridge.sql.script import room_to_recurse
 from bridge.sql.session import Session
 from bridge.sql.statements import Interpreter
@@ -30,28 +30,20 @@ def tables_in(sql: str, dialect: str, default: Name) -> set[Name]:
 
 
 def tables_in_jobs(jobs: Sequence[Job], dialect: str, default: Name) -> set[Name]:
-    """The same for `job_lineage`, and for a view with `reads`. It never raises."""
+    """The same for `job_lineage`, and for a view of which the engine reports more. It never raises."""
     tables: set[Name] = set()
     job_lineage(jobs, dialect, default, lambda name: tables.add(name))
     return tables
 
 
 def view_lineage(
-    sql: str,
-    dialect: str,
-    default: Name,
-    target: Name,
-    columns_of: ColumnsOf,
-    reads: Sequence[Name] = (),
-    layouts: Sequence[Layout] = (),
+    sql: str, dialect: str, default: Name, target: Name, columns_of: ColumnsOf, reported: Reported = NOTHING_REPORTED
 ) -> Write:
-    """The lineage of a view, from its query or its whole CREATE statement. ClickHouse's TO replaces `target`.
-
-    `reads` and `layouts` are what the engine says of the tables that it reads.
-    """
+    """The lineage of a view, from its query or its whole CREATE statement. ClickHouse's TO replaces `target`."""
     interpreter = _interpreter(dialect, default, columns_of)
-    interpreter.session.reported = reads
-    interpreter.session.layouts = {(schema, name): columns for schema, name, columns in layouts}
+    interpreter.session.reported = reported
+    for parameter in reported.variables:  # a table function may take a table, which is none of the catalog's
+        interpreter.session.temporary[parameter,] = Derived(Relation(unknown=f"{parameter!r} is a parameter"))
     with _reading(sql):
         match parse(sql, dialect):
             case [Create(query=exp.Expr() as query) as create]:
@@ -109,9 +101,9 @@ def job_lineage(
             unparsed[job] = str(error)
             del interpreter.writes[written:]
             target = (job.destination, False) if job.destination else target_of(job.sql, dialect)
-            if target and (job.reads or len(jobs) > 1):
+            if target and (job.reported.reads or len(jobs) > 1):
                 with suppress(Unparsed):  # the script has used up its steps
-                    interpreter.assume(target[0], UNPARSED, is_temporary=target[1])
+                    interpreter.assume(target[0], job.sql, is_temporary=target[1])
     return _writes(interpreter), unparsed
 
 
@@ -120,7 +112,7 @@ def _interpreter(dialect: str, default: Name, columns_of: ColumnsOf) -> Interpre
 
 
 def _run(interpreter: Interpreter, job: Job, dialect: str) -> None:
-    interpreter.session.reported = job.reads
+    interpreter.session.reported = job.reported
     with _reading(job.sql):
         statements = parse(job.sql, dialect)
         for statement in statements:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from bridge.sql.dialects import Dialect
+from bridge.sql.dialects import DIALECTS, Dialect
+from bridge.sql.lexing import tokenize
 from bridge.sql.records import Location, Name
 
 _PART = r"""(?:`(?:[^`]|``)++`|"(?:[^"]|"")++"|\[[^\]]++\]|[\w$-]++)"""
@@ -48,6 +49,18 @@ def _complete_bigquery(parts: Name, default: Name) -> Name | None:
     if parts[0].upper() == "_SESSION" or "INFORMATION_SCHEMA" in (part.upper() for part in parts):
         return None
     return (*default[: max(0, _BIGQUERY_DEPTH - len(parts))], *parts[:-1], _DECORATOR.sub("", parts[-1]))
+
+
+def wildcards_in(sql: str, default: Name) -> set[Name]:
+    """BigQuery's wildcard tables, whether or not the SQL parses. It takes them only in backticks."""
+    words = [code for _, _, code in tokenize(sql, "bigquery") if code] if "*`" in sql else []
+    found = set()
+    for end in (index for index, word in enumerate(words) if word.endswith("*`")):
+        start = end
+        while start > max(1, end - 2 * _BIGQUERY_DEPTH) and words[start - 1] == ".":
+            start -= 2
+        found.add(_complete_bigquery(parts_in("".join(words[start : end + 1]), DIALECTS["bigquery"]), default))
+    return {name for name in found if name and len(name) == _BIGQUERY_DEPTH}
 
 
 def matches_wildcard(table: Name, wildcard: Name) -> bool:

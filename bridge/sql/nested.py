@@ -191,7 +191,7 @@ class Nested:
     def _as_composite(self, value: Value, kind: exp.Expr) -> Value:
         session, written = self._tracing.session, kind.args.get("kind")
         name = tuple(map(session.spell, dotted_name(written))) if isinstance(written, exp.Expr) else ()
-        names = session.layouts.get(name, ())
+        names = session.layout(name)
         if len(names) != len(value.fields):
             return value
         return value._replace(fields=tuple(map(Column, names, (inner for _, inner in value.fields))))

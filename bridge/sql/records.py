@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bridge.model.flows import Untraced
+from bridge.model.flows import Layout, Untraced
 
 Name = tuple[str, ...]
 """A table's name parts, outermost first."""
@@ -68,12 +68,23 @@ class Write:
         return not self.untraced
 
 
+class Reported(NamedTuple):
+    """What an engine says of some SQL, beyond its text."""
+
+    reads: tuple[Name, ...] = ()
+    layouts: tuple[Layout, ...] = ()
+    variables: tuple[str, ...] = ()  # in lower case
+
+
+NOTHING_REPORTED = Reported()
+
+
 class Job(NamedTuple):
-    """SQL that has run, with what the engine says of it."""
+    """SQL that has run."""
 
     sql: str
     destination: Name | None = None  # it also receives the result of a final SELECT
-    reads: tuple[Name, ...] = ()
+    reported: Reported = NOTHING_REPORTED
     overwrites: bool = False  # that result replaced the destination's rows
 
 

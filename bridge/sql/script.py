@@ -13,7 +13,7 @@ from bridge.sql.records import Unparsed
 
 MAX_LENGTH = 1_048_576  # BigQuery's limit, the largest of the services
 MAX_TOKENS = 100_000
-# Engines store `a || b || ...` with a bracket for each operator. This allows PostgreSQL's 1,600 columns with separators.
+# Engines store `a || b || ...` with a bracket for each operator. This is enough for 1,600 columns with separators.
 MAX_DEPTH = 4000
 
 _FRAMES_PER_BRACKET = 40  # sqlglot descends through about 25 methods for each

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from bridge.sql.dialects import Dialect
 from bridge.sql.names import complete, locations, matches_wildcard
-from bridge.sql.records import ColumnsOf, Location, Name, Unordered, Unparsed, Use
+from bridge.sql.records import NOTHING_REPORTED, ColumnsOf, Location, Name, Unordered, Unparsed, Use
 from bridge.sql.relations import Derived, Relation
 from bridge.sql.values import Column, Origin, Value, either
 
@@ -20,8 +20,7 @@ class Session:
     def __init__(self, dialect: Dialect, default: Name, columns_of: ColumnsOf) -> None:
         self.dialect = dialect
         self.default = default
-        self.reported: Sequence[Name] = ()  # the tables that the engine says are read
-        self.layouts: dict[Name, Sequence[str]] = {}  # by schema and name, the order of a table's or a type's columns
+        self.reported = NOTHING_REPORTED
         self.temporary: dict[Name, Derived] = {}
         self.routines: set[str] = set()  # the script's own functions that read tables
         self.tables: dict[Name, Relation] = {}  # every table that was looked up
@@ -85,11 +84,16 @@ class Session:
 
     def table(self, name: Name) -> Relation:
         if name not in self.tables:
-            columns, layout = self._columns_of(name), self.layouts.get(name[-2:], ())
+            columns, layout = self._columns_of(name), self.layout(name)
             if columns and set(layout) == set(columns):
                 columns = layout
             self.tables[name] = _catalog_relation(name, columns) if columns else _without_columns(name)
         return self.tables[name]
+
+    def layout(self, name: Name) -> Sequence[str]:
+        """The order of a table's columns or a type's fields, if the engine has reported it."""
+        self.spend(len(self.reported.layouts) // 10)
+        return next((layout.columns for layout in self.reported.layouts if layout[:2] == name[-2:]), ())
 
     def use(self, derived: Derived) -> Relation:
         self.spend(len(derived.reads) + len(derived.uses))
@@ -107,7 +111,7 @@ class Session:
             self.read((*name[:-1], name[-1].partition("$")[0]))
             return _without_columns(name)
         is_wildcard = self.dialect.name == "bigquery" and name[-1].endswith("*")
-        if is_wildcard and (matches := [table for table in self.reported if matches_wildcard(table, name)]):
+        if is_wildcard and (matches := [table for table in self.reported.reads if matches_wildcard(table, name)]):
             return self._read_all(matches)
         self.reads.add(name)
         return self.table(name)

@@ -8,15 +8,17 @@ from sqlglot import exp
 
 from bridge.model.flows import ANY_COLUMN, Untraced
 from bridge.sql.calls import file_function_uris
+from bridge.sql.masking import mask_literals
 from bridge.sql.names import locations
 from bridge.sql.parsing import Copy, Create, Drop, Export, Load, Routine, Statement, Truncate, UseDatabase
 from bridge.sql.queries import Tracer
-from bridge.sql.records import IN_FILES, Location, Name, Unparsed, Write
+from bridge.sql.records import IN_FILES, UNPARSED, Location, Name, Unparsed, Write
 from bridge.sql.relations import Derived, Relation, Scope
 from bridge.sql.session import Session
 from bridge.sql.targets import as_defined, build_write, by_name, by_position, checked, in_order, only_used
 from bridge.sql.values import NOTHING, Column, either, untraced
 
+_AFTER_FROM = re.compile(r"\b(?:FROM|JOIN|USING) `?(?:_SESSION\.)?(\w++)(?!`?[.-])", re.I)
 _DATE_SHARD = re.compile(r".*\d{8}")  # BigQuery's shards are one table in Atlas, so none is the whole of it
 
 
@@ -64,14 +66,18 @@ class Interpreter:
             output = as_defined(output, target, self.dialect)
         self._write_table(operation, name, by_name(output, target, self.dialect, fills_all=is_view), overwrites)
 
-    def assume(self, table: Name, cause: str, *, is_temporary: bool) -> None:
-        """Record that a statement which cannot be read wrote to a table, from whatever the engine says that it read."""
-        self.session.begin_statement()
-        self.session.reads.update(self.session.reported)
-        if is_temporary:
-            self._keep(table, Relation(unknown=cause))
+    def assume(self, table: Name, sql: str, *, is_temporary: bool) -> None:
+        """Record that a statement which cannot be parsed wrote to a table, from what the engine says that it read."""
+        session = self.session
+        session.begin_statement()
+        session.reads.update(session.reported.reads)
+        for name in _AFTER_FROM.findall(mask_literals(sql, self.dialect.name)):  # the engine leaves these out
+            if temporary := session.temporary.get(session.temporary_key((name,))):
+                session.use(temporary)
+        if is_temporary or not (session.name(table) or session.temporary_key(table) in session.temporary):
+            self._keep(table, Relation(unknown=UNPARSED))
         else:
-            self._write("QUERY", table, Relation(unknown=cause))
+            self._write("QUERY", table, Relation(unknown=UNPARSED))
 
     def _empty(self, statement: Drop | Truncate) -> None:
         key = self.session.temporary_key(statement.table)
@@ -290,7 +296,7 @@ class Interpreter:
     def _with_hidden_reads(self, written: Relation, target: Name = ()) -> Relation:
         """Where the SQL names no source or calls a routine, add the other tables that the engine says it read."""
         session = self.session
-        hidden = set(session.reported) - session.reads - {target}
+        hidden = set(session.reported.reads) - session.reads - {target}
         if not hidden or (session.reads - {target} and not session.routine):
             return written
         session.reads |= hidden

@@ -106,19 +106,22 @@ class TableFunctions:
             return self._of_clickhouse(call, function, scope)
         if function == "table" and call.expressions:
             return self._of_trino(call.expressions[0], scope)
-        is_routine = node.text("db") and node.text("db").lower() not in BIGQUERY_PREFIXES
-        if self._dialect.name == "bigquery" and function in _PASS_COLUMNS_ON and not is_routine:
-            return self._passed_on(call, _PASS_COLUMNS_ON[function], scope)
-        return self._in_catalog(node) if self._dialect.name == "bigquery" else None
-
-    def _in_catalog(self, node: exp.Expr) -> Relation | None:
-        """The BigQuery source writes a table function as a view. That cannot tell what becomes of data passed to it."""
-        call = node.this
-        if not isinstance(call, exp.Anonymous) or call.find(exp.Column, exp.Query, exp.TableArgument):
+        if self._dialect.name != "bigquery":
             return None
-        parts = tuple(".".join(filter(None, (node.text("catalog"), node.text("db"), call.name))).split("."))
-        name = self._session.name(parts) if len(parts) > 1 and parts[0].lower() not in BIGQUERY_PREFIXES else None
-        return self._session.read(parts) if name and self._session.table(name).columns else None
+        name = (*(part.name for part in map(node.args.get, ("catalog", "db")) if part), *shown_name(call).split("."))
+        if len(name) > 1 and name[-2].lower() not in BIGQUERY_PREFIXES:
+            return self._routine(name, call, scope)
+        return self._passed_on(call, _PASS_COLUMNS_ON[function], scope) if function in _PASS_COLUMNS_ON else None
+
+    def _routine(self, name: Name, call: exp.Expr, scope: Scope) -> Relation:
+        """BigQuery's table functions are in the catalog, as views with parameters."""
+        relation = self._session.read(name)
+        if relation.unknown:
+            self._session.routine = ".".join(name)
+        given = mixed(self._expressions.value(argument, scope) for argument in arguments(call))
+        if not given.origins:
+            return relation
+        return relation.doubted(f"what {'.'.join(name)} makes of the columns that it is given is not known")
 
     def _document_table(self, call: exp.Expr, scope: Scope) -> Relation:
         """JSON_TABLE or XMLTABLE, as `respelling` leaves it: the inputs, then the columns, a counter in brackets."""

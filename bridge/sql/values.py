@@ -136,6 +136,8 @@ def either(values: Iterable[Value]) -> Value:
     known = [value for value in values if value.origins or value.fields]
     if len(known) == 1:
         return known[0]
+    if any(value.is_map for value in known):  # then the catalog's fields are those of a map's values
+        known = [mapping(*value.entry()) if value.arrays is None else value for value in known]
     structs = [value for value in known if value.fields]
     if len({(len(value.fields), value.fields[0].name == _KEYS) for value in structs}) != 1:
         return mixed(known)

@@ -127,6 +127,7 @@ QUERY = codec.record(
     destination=REFERENCE,
     known_inputs=_REFERENCES,
     layouts=codec.many(codec.record(Layout, schema=codec.TEXT, name=codec.TEXT, columns=_TEXTS)),
+    variables=_TEXTS,
 )
 _HOME = codec.record(
     Home,

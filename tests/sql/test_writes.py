@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.sql.lineage import job_lineage, statement_lineage, view_lineage
-from bridge.sql.records import Job, Unordered
+from bridge.sql.records import Job, Reported, Unordered
 from tests.sql.test_corpus import CATALOG
 
 DEFAULT = ("lake", "shop")
@@ -122,8 +122,8 @@ def test_a_job_that_does_not_parse_costs_only_its_own_columns():
     odd = "SELECT id AS k, name AS v FROM staff IN A NEW WAY"
     jobs = [
         Job("CREATE TEMP TABLE good AS SELECT amount FROM refunds"),
-        Job(f"-- note\nCREATE TEMP TABLE bad AS {odd}", reads=(table("staff"),)),
-        Job(f"INSERT daily (k, v) {odd}", table("daily"), (table("staff"),)),
+        Job(f"-- note\nCREATE TEMP TABLE bad AS {odd}", reported=Reported((table("staff"),))),
+        Job(f"INSERT daily (k, v) {odd}", table("daily"), Reported((table("staff"),))),
         Job("INSERT pairs SELECT good.amount, bad.v FROM good, bad", table("pairs")),
     ]
     (daily, pairs), unparsed = job_lineage(jobs, "bigquery", DEFAULT, columns_of)
@@ -138,13 +138,14 @@ def test_a_job_that_does_not_parse_costs_only_its_own_columns():
     [
         ("SELECT id, name FROM staff", ["staff"]),  # The engine also names the tables behind a view.
         ("SELECT id, SAFE.PARSE_DATE('', name) FROM staff", ["staff"]),
-        ("SELECT * FROM shop.recent(7)", ["customers", "staff"]),
+        ("SELECT * FROM shop.recent(7)", ["customers", "recent", "staff"]),
+        ("SELECT * FROM shop.changes(7)", ["changes"]),
         ("SELECT id, shop.email_of(id) FROM staff", ["customers", "staff"]),
         ("SELECT id, `lake.shop.email_of`(id) FROM staff", ["customers", "staff"]),
         ("SELECT 1, 2", ["customers", "staff"]),
     ],
 )
 def test_the_engines_list_counts_where_the_sql_names_no_source_or_a_routine(query, sources):
-    job = Job(f"INSERT pairs {query}", table("pairs"), (table("customers"), table("staff")))
+    job = Job(f"INSERT pairs {query}", table("pairs"), Reported((table("customers"), table("staff"))))
     (write,), _ = job_lineage([job], "bigquery", DEFAULT, columns_of)
     assert ([name[-1] for name in write.sources], write.is_complete) == (sources, len(sources) == 1)

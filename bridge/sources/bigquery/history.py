@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 from bridge.common.errors import describe
@@ -16,6 +16,7 @@ from bridge.sources.bigquery import jobs
 from bridge.sources.bigquery.api import BigQueryApi, in_parallel
 from bridge.sources.bigquery.normalise import Json, dig
 from bridge.sources.bigquery.sessions import earlier_statements
+from bridge.sources.bigquery.wildcards import with_wildcard_tables
 from bridge.sources.shared.cursors import positions_in
 from bridge.sources.shared.google.errors import Denied, Missing
 from bridge.sources.shared.google.once import Once
@@ -165,7 +166,15 @@ class JobHistory:
         statements = self._with_children(top_level)
         records = jobs.lineage(chain(earlier_statements(statements, self._before), statements))
         in_order = sorted(records, key=run_time)
-        return sorted({record._replace(ran_at=None): record for record in in_order}.values(), key=run_time)
+        latest = sorted({record._replace(ran_at=None): record for record in in_order}.values(), key=run_time)
+        table_ids = cache(self._table_ids)
+        return [with_wildcard_tables(each, table_ids) if isinstance(each, Query) else each for each in latest]
+
+    def _table_ids(self, project: str, dataset: str) -> list[str]:
+        try:
+            return [table for table, _ in self._api.table_ids(project, dataset)] if project in self._projects else []
+        except (Denied, Missing):
+            return []
 
     def _before(self, project: str, session: str, start: int, end: int) -> Iterator[Json]:
         """The statements of a session in this span of time, newest first."""

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from bridge.model import Flow, Query, Reference
 from bridge.sources.bigquery.normalise import Json, dig, is_legacy_sql, reference, to_flow
 from bridge.sources.bigquery.storage import storage_paths
-from bridge.sources.shared.google.names import BIGQUERY
+from bridge.sources.bigquery.variables import plain_variables
+from bridge.sources.shared.google.names import BIGQUERY, table_name
 
 # Where BigQuery itself keeps query results and the temporary tables of scripts and sessions.
 _SCRATCH_DATASET = re.compile(r"_SESSION|_script[0-9a-f]+|_[0-9a-f]{32,}")
@@ -69,7 +70,9 @@ def without_plan(job: Json) -> Json:
 def lineage(jobs: Iterable[Json]) -> Iterator[Flow | Query]:
     """Statements of one script or session become one Query, so that they join through its temporary tables."""
     scripts: dict[tuple[str, Reference], list[Json]] = {}
-    for job in sorted(jobs, key=created):
+    in_order = sorted(jobs, key=created)
+    variables = {job_id(job): plain_variables(_sql(job)) for job in in_order if is_script(job)}
+    for job in in_order:
         if not succeeded(job) or is_script(job) or not may_write(job):
             continue
         if "query" not in job["configuration"]:
@@ -79,12 +82,12 @@ def lineage(jobs: Iterable[Json]) -> Iterator[Flow | Query]:
         elif _writes(job):
             yield from _statement(job)
     for statements in scripts.values():
-        writers = list(filter(_writes, statements))
-        if writers and any(_TEMPORARY_TABLE.search(_sql(job)) for job in statements):
-            yield _script(statements)
-        else:  # Apart, a statement that cannot be parsed costs only itself.
-            for job in writers:
-                yield from _statement(job)
+        queries = [_query(job, variables.get(dig(job, "statistics", "parentJobId"), ())) for job in statements]
+        writers = [query for job, query in zip(statements, queries, strict=True) if _writes(job)]
+        if writers and any(_TEMPORARY_TABLE.search(query.sql) for query in queries):
+            yield _script(queries)
+        else:
+            yield from writers
 
 
 def _sql(job: Json) -> str:
@@ -125,22 +128,47 @@ def _ended(job: Json) -> datetime:
 
 
 def _statement(job: Json) -> Iterator[Flow | Query]:
-    query = job["configuration"]["query"]
+    query = _query(job)
+    uses_legacy_sql = job["configuration"]["query"].get("useLegacySql")
+    if _statement_type(job) != "SELECT" or not is_legacy_sql(query.sql, uses_legacy_sql):
+        yield query
+    elif (inputs := _inputs(job, _referenced(job))) and query.destination:
+        yield to_flow("QUERY", inputs, (query.destination,))._replace(ran_at=query.ran_at)
+
+
+def _referenced(job: Json) -> list[Json]:
+    tables = dig(job, "statistics", "query", "referencedTables") or ()
+    return [table for table in tables if "INFORMATION_SCHEMA" not in f"{table['datasetId']}.{table['tableId']}".upper()]
+
+
+def _inputs(job: Json, referenced: Iterable[Json]) -> tuple[Reference, ...]:
     destination = _destination(job)
-    read = _lasting_tables(dig(job, "statistics", "query", "referencedTables") or ())
-    inputs = tuple(table for table in read if table != destination)
-    if _statement_type(job) == "SELECT" and is_legacy_sql(query["query"], query.get("useLegacySql")):
-        if inputs and destination:
-            yield to_flow("QUERY", inputs, (destination,))._replace(ran_at=_ended(job))
-    else:
-        yield Query(query["query"], "bigquery", _home(job), _ended(job), destination, inputs)
+    return tuple(table for table in _lasting_tables(referenced) if table != destination)
 
 
-def _script(statements: list[Json]) -> Query:
+def _query(job: Json, variables: tuple[str, ...] = ()) -> Query:
+    # A wildcard may be listed as it was written. It is then found again in the SQL.
+    inputs = _inputs(job, (table for table in _referenced(job) if "*" not in table["tableId"]))
+    query = Query(_sql(job), "bigquery", _home(job), _ended(job), _destination(job), inputs, variables=variables)
+    return query._replace(overwrites=_overwrites(job["configuration"]["query"]))
+
+
+def _script(queries: list[Query]) -> Query:
     # A loop repeats its statements, as often as the data asks. The last repeat sees all that came before.
-    texts = dict.fromkeys(_sql(job).rstrip("; \t\r\n") for job in reversed(statements))
+    last: dict[str, Query] = {}
+    for query in reversed(queries):
+        last.setdefault(query.sql.rstrip("; \t\r\n"), query._replace(ran_at=None))
     # The semicolon has a line of its own because a statement may end in a comment.
-    return Query("\n;\n".join(reversed(texts)), "bigquery", _home(statements[0]), _ended(statements[-1]))
+    script = Query("\n;\n".join(reversed(last)), "bigquery", queries[0].home, queries[-1].ran_at)
+    variables = tuple(sorted({name for query in queries for name in query.variables}))
+    return script._replace(variables=variables, statements=tuple(reversed(last.values())))
+
+
+def _overwrites(configuration: Json) -> bool:
+    """A partition or a date shard is only a part of its table."""
+    table_id = dig(configuration, "destinationTable", "tableId")
+    is_whole = bool(table_id) and table_name(table_id) == table_id
+    return is_whole and configuration.get("writeDisposition") in ("WRITE_TRUNCATE", "WRITE_TRUNCATE_DATA")
 
 
 def _transfer(job: Json) -> Iterator[Flow]:
@@ -160,6 +188,8 @@ def _transfer(job: Json) -> Iterator[Flow]:
         operation = "EXTRACT"
         inputs = _lasting_tables([extract.get("sourceTable")])
         outputs = storage_paths(extract.get("destinationUris") or [extract.get("destinationUri", "")])
-    inputs = tuple(source for source in inputs if source not in outputs)
-    if inputs and outputs:
-        yield to_flow(operation, inputs, outputs)._replace(ran_at=_ended(job))
+    others = tuple(source for source in inputs if source not in outputs)
+    if others and outputs:
+        # What a load brings may be what was extracted from the table before, so only a copy counts as overwriting.
+        overwrites = operation == "COPY" and others == inputs and _overwrites(configuration["copy"])
+        yield to_flow(operation, others, outputs)._replace(ran_at=_ended(job), overwrites=overwrites)

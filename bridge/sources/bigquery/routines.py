@@ -14,6 +14,7 @@ def to_function(routine: Json) -> Table:
     declared = dig(routine, "returnTableType", "columns") or ()
     columns = tuple(Column(column["name"], dig(column, "type", "typeKind")) for column in declared)
     names = _selected(body) if body and not columns else ()
+    parameters = tuple(argument.get("name", "").lower() for argument in routine.get("arguments") or ())
     return Table(
         reference["routineId"],
         columns or tuple(map(Column, names)),
@@ -22,7 +23,7 @@ def to_function(routine: Json) -> Table:
         attributes={"tableType": TABLE_FUNCTION, "viewQuery": body and mask_values(body, "bigquery")},
         all_columns=bool(columns or names),
         incarnation=routine.get("creationTime"),
-        query=Query(body, "bigquery", home) if body else None,
+        query=Query(body, "bigquery", home, variables=parameters) if body else None,
         flows=() if body else None,  # A shared function hides its SQL.
     )
 

@@ -14,6 +14,7 @@ from bridge.sources.bigquery.normalise import Json, PolicyTagLookup, as_link, di
 from bridge.sources.bigquery.profiles import Profiles
 from bridge.sources.bigquery.routines import TABLE_FUNCTION, to_function
 from bridge.sources.bigquery.shards import NOTE, Note, read_family
+from bridge.sources.bigquery.wildcards import with_wildcard_tables
 from bridge.sources.shared.google.errors import Missing, Unavailable
 from bridge.sources.shared.google.names import is_family, split_database, table_name
 from bridge.sources.shared.google.once import Once
@@ -57,12 +58,18 @@ class DatasetReading:
     def listing(self) -> Listing:
         """Empty if the data set has just gone."""
         listing: Listing = {}
-        try:
-            for table_id, created in self._api.table_ids(*self._place):
-                listing.setdefault(table_name(table_id), {})[table_id] = created
-        except Missing:
-            return {}
+        for table_id, created in self._table_ids(*self._place).items():
+            listing.setdefault(table_name(table_id), {})[table_id] = created
         return listing
+
+    def _table_ids(self, project: str, dataset: str) -> dict[str, int]:
+        def listed() -> dict[str, int]:
+            try:
+                return dict(self._api.table_ids(project, dataset)) if project in self._datasets.projects else {}
+            except Missing:
+                return {}
+
+        return self._once((project, dataset), listed)
 
     def _answers(self, names: Collection[str], listing: Listing) -> Iterator[Answer]:
         def answer(name: str, read: Callable[[], Table | None]) -> Answer:
@@ -126,7 +133,12 @@ class DatasetReading:
         return to_function(routine) if routine.get("routineType") == TABLE_FUNCTION else None
 
     def _completed(self, table: Table, *, is_listed: bool) -> Table:
-        """With what only its data set and its profiles tell."""
+        """With what only its data set, its profiles and the listings behind its wildcards tell."""
+        try:
+            table = table._replace(query=table.query and with_wildcard_tables(table.query, self._table_ids))
+        except SourceError as error:
+            warning = f"its lineage stays as it is, since the tables behind a wildcard cannot be listed: {error}"
+            table = table._replace(query=None, flows=None, warnings=(*table.warnings, warning))
         dataset = self._datasets.known(self._database)
         if source := dig(dataset or {}, "linkedDatasetSource", "sourceDataset"):
             table = as_link(table, self._place, self._datasets.publisher(source))

@@ -428,3 +428,9 @@ CREATE TABLE fresh AS SELECT v.zip, mk, a FROM people, UNNEST(addr) m (mk, v), U
    zip <- people.addr.zip
    mk <- people.addr
    a <- people.items
+
+-- A map of structs from the catalog beside one that the query built
+CREATE TABLE fresh AS SELECT m['a'].zip FROM (SELECT addr m FROM people
+  UNION ALL SELECT MAP(ARRAY[name], ARRAY[ROW(country, email)]) FROM customers)
+=> CTAS fresh <- customers people
+   zip <- customers.email people.addr.zip

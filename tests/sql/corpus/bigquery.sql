@@ -233,10 +233,10 @@ SELECT name AS v, id AS k FROM staff # the order does not matter
    v <- staff.name
    k <- staff.id
 
--- Models, functions and INFORMATION_SCHEMA are not tables
+-- Models, other systems and INFORMATION_SCHEMA are not tables
 CREATE TABLE fresh AS SELECT * FROM ML.PREDICT(MODEL shop.m, TABLE shop.refunds), shop.fn(1),
   EXTERNAL_QUERY('c', 'SELECT * FROM staff'), `region-us`.INFORMATION_SCHEMA.JOBS
-=> CTAS fresh <- refunds
+=> CTAS fresh <- fn refunds
    order_id <- refunds.order_id
    amount <- refunds.amount
    * <- ?
@@ -295,6 +295,12 @@ CREATE TABLE fresh AS SELECT amount, _CHANGE_TYPE t FROM APPENDS(TABLE shop.refu
 
 -- A table function of the user's may do anything with its table
 INSERT pairs SELECT order_id, amount FROM shop.appends(TABLE shop.refunds)
-=> INSERT pairs <- refunds
+=> INSERT pairs <- appends refunds
    k <- ?
    v <- ?
+
+-- A table function that the catalog has
+INSERT pairs SELECT f.amount, order_id FROM `lake.shop.refunds`(CURRENT_DATE(), 7) f
+=> INSERT pairs <- refunds
+   k <- refunds.amount
+   v <- refunds.order_id

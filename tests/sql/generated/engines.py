@@ -38,7 +38,9 @@ class TrinoViews:
             rows = self._run(f"SELECT * FROM v LIMIT {MOST_ROWS}")
         except TrinoQueryError as error:
             raise Rejected(error.message) from None
-        ((sql,),) = self._run(f"SELECT view_definition FROM information_schema.views WHERE table_schema = '{self._schema}'")
+        ((sql,),) = self._run(
+            f"SELECT view_definition FROM information_schema.views WHERE table_schema = '{self._schema}'"
+        )
         return Stored(Query(sql, "trino", Reference("trino", "", (FEDERATED, self._schema))), rows)
 
     def _run(self, sql):

@@ -35,7 +35,11 @@ class _Queries:
         self.numbers = count()
         self.tables = {
             table: tuple(
-                Column(table, name, Term(name, kind, tuple(frozenset({f"{table}.{leaf}"}) for leaf in leaves(name, kind, dialect))))
+                Column(
+                    table,
+                    name,
+                    Term(name, kind, tuple(frozenset({f"{table}.{leaf}"}) for leaf in leaves(name, kind, dialect))),
+                )
                 for name, kind in columns.items()
             )
             for table, columns in tables(dialect).items()
@@ -54,8 +58,9 @@ class _Queries:
     def _set_operation(self, depth, ctes, kinds):
         if depth <= 0 or not self._chance(0.2):
             return self._select(depth, ctes, kinds)
-        left = self.query(depth - 1, ctes, kinds)
-        right = self.query(depth - 1, ctes, [column.term.kind for column in left.columns])
+        branch = self._set_operation if self.is_trino else self.query  # Trino takes no WITH there.
+        left = branch(depth - 1, ctes, kinds)
+        right = branch(depth - 1, ctes, [column.term.kind for column in left.columns])
         operator = self.rng.choice(["UNION ALL", "UNION ALL", "UNION", "EXCEPT", "INTERSECT"])
         pairs = zip(left.columns, right.columns, strict=True)
         both = tuple(a if operator == "EXCEPT" else a._replace(term=one_of("", [a.term, b.term])) for a, b in pairs)

@@ -43,7 +43,9 @@ def create_statements(dialect):
 
 
 def _value(name, kind, dialect):
-    texts = [f"CAST('<{leaf}>' AS {'varchar' if dialect == 'trino' else 'text'})" for leaf in leaves(name, kind, dialect)]
+    texts = [
+        f"CAST('<{leaf}>' AS {'varchar' if dialect == 'trino' else 'text'})" for leaf in leaves(name, kind, dialect)
+    ]
     row = f"CAST(ROW({', '.join(texts[-3:])}) AS {ROW_TYPE[dialect]})"
     forms = {"text": texts[0], "texts": f"ARRAY[{texts[0]}]", "row": row, "rows": f"ARRAY[{row}]"}
     return forms.get(kind) or f"MAP(ARRAY[{texts[0]}], ARRAY[{row}])"

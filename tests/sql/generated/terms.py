@@ -20,7 +20,9 @@ class Term(NamedTuple):
 def one_of(sql, terms, *helpers):
     """A value that is any of `terms`. The helpers choose, and count as named for every part."""
     chosen_by = frozenset().union(*(helper.all_named for helper in helpers))
-    return Term(sql, terms[0].kind, tuple(chosen_by.union(*sets) for sets in zip(*(t.named for t in terms), strict=True)))
+    return Term(
+        sql, terms[0].kind, tuple(chosen_by.union(*sets) for sets in zip(*(t.named for t in terms), strict=True))
+    )
 
 
 def text_from(sql, *terms):

@@ -14,12 +14,12 @@ from tests.support.trino import shared_trino
 
 pytestmark = [pytest.mark.server, pytest.mark.timeout(3600)]
 
-VIEWS = int(os.environ.get("GENERATED_VIEWS", 0))  # For each engine.
+VIEWS = int(os.environ.get("GENERATED_VIEWS", 60))
 FIRST_SEED = int(os.environ.get("GENERATED_SEED", 0))
-QUICK = {"trino": 15, "postgres": 100}
+SHARES = {"trino": 0.25, "postgres": 0.75}  # Trino takes ten times as long for a view.
 
 
-@pytest.fixture(scope="module", params=QUICK)
+@pytest.fixture(scope="module", params=SHARES)
 def engine(request):
     if request.param == "trino":
         aws = request.getfixturevalue("aws_server")
@@ -44,7 +44,7 @@ def stored_views(engine, wanted):
 
 
 def test_no_edge_is_wrong_and_none_is_missing_silently(engine):
-    wanted = VIEWS or QUICK[engine.dialect]
+    wanted = round(VIEWS * SHARES[engine.dialect])
     totals, causes, faults = Counter(), Counter(), []
     for seed, query, stored in stored_views(engine, wanted):
         found = verdict(engine.dialect, query, stored)
@@ -56,7 +56,7 @@ def test_no_edge_is_wrong_and_none_is_missing_silently(engine):
 
     assert not faults, min(faults, key=len)
     assert totals["arrived"] > 2 * wanted
-    assert totals["missing"] < totals["arrived"] / 100
+    assert totals["missing"] < max(totals["arrived"], 500) / 100  # In a small set, one view may be several percent.
 
 
 def test_a_key_of_100_columns_is_traced_though_it_is_stored_200_brackets_deep(engine):
