@@ -125,7 +125,8 @@ class Expressions:
     def rows_of(self, call: exp.Expr, names: Sequence[str], scope: Scope) -> Relation:
         """The columns of a function in a FROM clause."""
         relation = self.generated(call, names, scope)
-        if _ROW_MAKER.fullmatch(function_name(call)) or self.dialect.name in ("hive", "spark"):
+        is_built_in = not isinstance(call, exp.Anonymous | exp.Dot) and bool(names)
+        if is_built_in or _ROW_MAKER.fullmatch(function_name(call)) or self.dialect.name in ("hive", "spark"):
             return relation
         self.session.routine = shown_name(call)
         cause = f"the function {self.session.routine} may read tables, and its definition is not read"
@@ -286,6 +287,8 @@ class Expressions:
                 self._note_call([*(part.name for part in prefix), shown_name(node)])
                 return [], [node.expression]
             case exp.Anonymous() if node.name == UNREADABLE:
+                for name in node.find_all(exp.Column):
+                    self.reference(self.session.parts(name), scope)
                 return [untraced("the parser cannot read a part of its expression")], []
             case exp.Anonymous():
                 self._note_call(node.name.split("."))

@@ -11,6 +11,7 @@ Tokens = list[Token]
 
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET)
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET)
+_JSON_CALLS = ("JSON_ARRAY", "JSON_ARRAYAGG", "JSON_OBJECT", "JSON_OBJECTAGG", "JSON_QUERY", "JSON_SERIALIZE")
 _READS_TABLES = frozenset({"SELECT", "JOIN", "TABLE", "|>"})
 
 
@@ -21,38 +22,66 @@ def respelled(tokens: Tokens, dialect: str) -> Tokens:
     result: Tokens = []
     opened: list[int] = []
     for token in tokens:
-        result.append(token)
+        if _word(token) != "VARYING" or _words(result[-1:]) != ["BIT"]:
+            result.append(token)
         if token.token_type in _OPENING:
             opened.append(len(result) - 1)
         elif token.token_type in _CLOSING and opened and (start := opened.pop()):
-            head = _word(result[start - 1])
-            if head in DOCUMENT_TABLE and (table := _document_table(head, result[start + 1 : -1])):
-                result[start - 1 :] = table
-            elif [_word(word) for word in result[start - 3 : start]] == ["LATERAL", "ROWS", "FROM"]:
-                del result[start - 3]  # a function is lateral anyway
-            elif head == "MATCH_RECOGNIZE":
-                result[start - 1].token_type = TokenType.MATCH_RECOGNIZE
-                result[start + 1 : -1] = _without_match_options(result[start + 1 : -1])
+            _respell_bracket(result, start, dialect)
     return result
 
 
 def without_expression_at(tokens: Tokens, position: int) -> Iterator[Tokens]:
-    """The statement with ever more of the brackets around a token replaced by UNREADABLE, while they read no table."""
+    """The statement with ever more of the brackets around a token replaced by UNREADABLE, while they read no table.
+
+    Its arguments are the names that were there, since the statement may use those columns.
+    """
     opened: list[int] = []
     for index, token in enumerate(tokens):
         if token.token_type in _OPENING:
             opened.append(index)
-        elif token.token_type in _CLOSING and opened and 0 < (start := opened.pop()) <= position <= index:
-            if any(_word(inner) in _READS_TABLES for inner in tokens[start:index]):
+        elif token.token_type in _CLOSING and opened and 0 <= (start := opened.pop()) - 1 <= position <= index:
+            if _READS_TABLES.intersection(_words(tokens[start:index])):
                 return
-            yield [*tokens[: start + 1], *_call(UNREADABLE, []), *tokens[index:]]
+            stand_in = _call(UNREADABLE, _names(tokens[start : index + 1]))
+            yield [*tokens[: start + 1], *stand_in, *tokens[index:]]
             if tokens[start - 1].text.isidentifier() and _word(tokens[start - 1]) not in _READS_TABLES:
-                yield [*tokens[: start - 1], *_call(UNREADABLE, []), *tokens[index + 1 :]]
+                yield [*tokens[: start - 1], *stand_in, *tokens[index + 1 :]]
+
+
+def _respell_bracket(tokens: Tokens, start: int, dialect: str) -> None:
+    """The bracket opens at `start`, and closes with the last token."""
+    head = _word(tokens[start - 1])
+    if head in DOCUMENT_TABLE and (table := _document_table(head, tokens[start + 1 : -1])):
+        tokens[start - 1 :] = table
+    elif head == "MATCH_RECOGNIZE":
+        tokens[start - 1].token_type = TokenType.MATCH_RECOGNIZE
+        tokens[start + 1 : -1] = _without_match_options(tokens[start + 1 : -1])
+    elif dialect == "postgres" and head in _JSON_CALLS:  # it stores each with the type and the options of its result
+        tokens[start + 1 : -1] = _split(tokens[start + 1 : -1], lambda word: word == "RETURNING")[0]
+    elif _words(tokens[max(0, start - 3) : start]) == ["LATERAL", "ROWS", "FROM"]:
+        del tokens[start - 3]  # a function is lateral anyway
+
+
+def _names(tokens: Tokens) -> list[Tokens]:
+    """The dotted names that no bracket follows."""
+    names: list[Tokens] = []
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_name = token.token_type == TokenType.IDENTIFIER or _word(token).isidentifier()
+        if is_name and after.token_type != TokenType.L_PAREN:
+            name = (
+                token if token.token_type == TokenType.IDENTIFIER else Token(TokenType.IDENTIFIER, token.text.lower())
+            )
+            if before.token_type == TokenType.DOT and names:
+                names[-1] += [before, name]
+            else:
+                names.append([name])
+    return names
 
 
 def _without_external_functions(tokens: Tokens) -> Tokens:
     """Athena's `USING EXTERNAL FUNCTION f(...) RETURNS type LAMBDA 'name', EXTERNAL FUNCTION ...`."""
-    words = [_word(token) for token in tokens]
+    words = _words(tokens)
     result: Tokens = []
     is_declaring = False
     for index, token in enumerate(tokens):
@@ -112,7 +141,7 @@ def _document_columns(listed: Tokens) -> list[Tokens]:
 def _without_match_options(inside: Tokens) -> Tokens:
     """Where a match starts and ends says nothing of lineage."""
     result: Tokens = []
-    words = [_word(token) for token in inside]
+    words = _words(inside)
     is_skipping = False
     for index, token in enumerate(inside):
         pair = words[index : index + 2]
@@ -152,6 +181,10 @@ def _call(name: str, items: list[Tokens]) -> Tokens:
 
 def _is_comma(word: str) -> bool:
     return word == ","
+
+
+def _words(tokens: Tokens) -> list[str]:
+    return [_word(token) for token in tokens]
 
 
 def _word(token: Token) -> str:

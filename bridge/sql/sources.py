@@ -73,8 +73,8 @@ class Sources:
                 unnest = node if isinstance(node, exp.Unnest) else node.this
                 alias, names = alias or self._alias(unnest), names or self.column_aliases(unnest)
                 return self._functions.unnest(unnest, alias, names, scope)
-            case exp.Subquery() if _holds_tables(node):
-                relation = self._joined(node.this, scope, keeps_names=not alias)
+            case exp.Subquery() if item := _item_inside(node):
+                relation = self._joined(item, scope, keeps_names=not alias)
             case exp.Lateral(this=exp.Query()):
                 relation = self.expressions.query(node.this, scope)
                 alias, names = alias or self._alias(node.this), names or self.column_aliases(node.this)
@@ -179,13 +179,13 @@ class Sources:
         return [self.session.spell(column.this if isinstance(column, exp.ColumnDef) else column) for column in columns]
 
 
-def _holds_tables(bracket: exp.Expr) -> bool:
-    """Whether brackets hold items of a FROM clause, and not a query."""
-    inner = bracket.this
+def _item_inside(bracket: exp.Expr) -> exp.Expr | None:
+    """The item of a FROM clause that brackets hold, with its joins. None if they hold a query."""
+    inner: exp.Expr = bracket.this
     while isinstance(inner, exp.Subquery | exp.Values):
         if any(inner.args.get(key) for key in ("alias", "joins", "pivots")):
-            return True
+            return inner
         if isinstance(inner, exp.Values):
-            return False
+            return None
         inner = inner.this
-    return not isinstance(inner, exp.Query)
+    return None if isinstance(inner, exp.Query) else inner

@@ -50,6 +50,7 @@ def edges(write):
             "orders.customer_id:group orders.dt:order orders.id:filter",
         ),
         ("SELECT k, v FROM pairs EXCEPT SELECT * FROM refunds", "refunds.amount:filter refunds.order_id:filter"),
+        ("SELECT id FROM staff s WHERE novel(s.boss OF A KIND)", "staff.boss:filter"),
         ("SELECT id FROM people WHERE addr.zip = '1'", "people.addr.zip:filter"),
     ],
 )

@@ -68,3 +68,11 @@ SELECT (ROW(c.id, c.email)).f2 AS e, (c.*::customers).name AS n FROM customers c
 => CREATE_VIEW fresh <- customers
    e <- customers.email
    n <- customers.name
+
+-- JSON constructors and bit strings, as they are stored [view fresh]
+SELECT JSON_OBJECT('k' : s.name RETURNING json) AS o, JSON_QUERY((s.boss)::jsonb, '$' RETURNING jsonb WITHOUT WRAPPER KEEP QUOTES) AS q,
+  (s.id)::bit varying(3) AS b FROM staff s
+=> CREATE_VIEW fresh <- staff
+   o <- staff.name
+   q <- staff.boss
+   b <- staff.id
