@@ -29,6 +29,7 @@ class LineageContext:
         self.planned: dict[str, Mapping[str, str | None]] = {}
         self.has_changed_tables = False
         self.has_lost_edges = False
+        self.retired: set[str] = set()  # The names of processes. A dry run may meet one twice, since it stays.
         self.views: dict[str, Query] = {}  # By record, the queries that this run has seen unmasked.
         self.lock = threading.RLock()
         self._told: Counter[str] = Counter()

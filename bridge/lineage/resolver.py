@@ -15,8 +15,9 @@ from bridge.lineage.planned import PLANNED, planned_column_guid, planned_guid
 from bridge.model import Reference, Shape
 from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, job_outline, outline, without_numbers
 from bridge.sql.records import Unordered
-from bridge.state.group import FINGERPRINT, readers_in
+from bridge.state.group import readers_in
 from bridge.state.kept import KEPT
+from bridge.state.locks import last_write
 from bridge.state.ownership import was_renamed
 
 
@@ -101,7 +102,7 @@ class Resolver:
         complete_members(self._run.client, tables, {s.field.link for s in shapes.values() if s.field and s.field.link})
         for table in tables:
             shape = shapes[table.guid]
-            self._columns[table.guid] = _columns(table, shape)
+            self._columns[table.guid] = _columns(table, shape, self._leaving)
             if shape.field and shape.field.link and table.related(shape.field.link.down):
                 self.nesting.add(self._columns[table.guid].guids, self._holding_more(table, shape.field.type))
             self._classified.update(guid for guid, member in table.members.items() if _may_keep(member))
@@ -186,6 +187,7 @@ class Resolver:
         planned = self._context.planned.get(_mention(end)) if end and self._context.planned else None
         if end and planned is not None and (shape := self._context.namer.shape_of(end.type)):
             guids = {name: guid or planned_column_guid(end.qualified_name, name) for name, guid in planned.items()}
+            guids = {name: guid for name, guid in guids.items() if guid not in self._leaving}
             self.nesting.add(guids if shape.field else {})
             return Columns(guids, is_ordered=bool(shape.column and shape.column.position))
         return self._columns.get(end.guid or "") if end else None
@@ -203,7 +205,7 @@ class Resolver:
         if entity is None or entity.guid in self._leaving:
             return None
         readers = sorted(readers_in(entity.group))
-        fingerprints = " ".join(filter(None, (entity.group.get(reader + FINGERPRINT) for reader in readers)))
+        fingerprints = " ".join(filter(None, (last_write(entity.group, reader) for reader in readers)))
         is_planned = bool(self._context.planned) and _mention(entity) in self._context.planned
         created = entity.attributes.get("createTime")
         return End(
@@ -246,12 +248,12 @@ def _may_keep(column: Stored) -> bool:
     return any(each.get("propagate") for each in column.classifications.values())
 
 
-def _columns(table: Stored, shape: Shape) -> Columns:
+def _columns(table: Stored, shape: Shape, leaving: Collection[str]) -> Columns:
     guids: dict[str, str] = {}
     is_ordered = True
     levels = (shape.column, shape.partition_key, shape.field)
     for link, position in ((each.link, each.position or "position") for each in levels if each and each.link):
-        ends = table.related(link.down)
+        ends = [end for end in table.related(link.down) if end["guid"] not in leaving]
         known = {end["guid"]: table.members[end["guid"]].attributes for end in ends if end["guid"] in table.members}
         positions = {end["guid"]: known.get(end["guid"], {}).get(position) for end in ends}
         is_ordered &= None not in positions.values()

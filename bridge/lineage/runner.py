@@ -83,6 +83,13 @@ class LineageRun:
                 batch.discard(record for record in records if record.name in own)
         return not batch.failed
 
+    def redraw_around(self, tables: Collection[str], columns: Collection[str]) -> None:
+        """For the tables that have lost these columns since `finish`, or that would."""
+        batch = RecordBatch(self._context, columns)
+        for some in chunks(by_guid(self._run.client, tables, Depth.LINKS)):
+            for names in chunks(sorted(records_through(self._run.client, some))):
+                batch.draw([(record, record) for record in self._context.records.named(names).values()], distrust=True)
+
     def finish(self, scopes: Mapping[Source, Sequence[Scope]]) -> None:
         """Called once, after the tables of every source in scope and before the deletes."""
         drawing = {source: some for source, some in scopes.items() if source.settings.lineage}

@@ -158,7 +158,8 @@ class FlowWriter:
                     self._run.record(Change("add", "process", record.scope, process.name, details=details))
                 else:
                     self._run.count("column_edges_added")
-            for name in update.to_retire:
+            for name in (name for name in update.to_retire if name not in self._context.retired):
+                self._context.retired.add(name)
                 if processes.type_of(name) == PROCESS:
                     self._run.record(Change("delete", "process", record.scope, name))
                 else:

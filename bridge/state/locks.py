@@ -34,6 +34,12 @@ def with_fingerprint(reader: str, fingerprint: str, lock: str) -> dict[str, str]
     return {reader + FINGERPRINT: f"{fingerprint}:{lock}"}
 
 
+def last_write(group: Group, reader: str) -> str | None:
+    """Differs after each write, also after one that stores no fingerprint because a loss is held."""
+    fingerprint, lock = group.get(reader + FINGERPRINT), group.get(reader + LOCK)
+    return fingerprint if not lock or finished_fingerprint(group, reader) else f"{fingerprint} {lock}"
+
+
 def finished_fingerprint(group: Group, reader: str) -> str | None:
     """None unless the last write that started has also finished. So it is None in format 1, which is then rewritten."""
     fingerprint, _, lock = (group.get(reader + FINGERPRINT) or "").partition(":")

@@ -27,7 +27,6 @@ from bridge.sync.planning.fields import MAX_FIELDS
 from bridge.sync.planning.holds import recalled
 from bridge.sync.planning.losses import Loss, keeping_hidden, losses_of, spreading, withholding
 from bridge.sync.planning.mapping import Asset, fitted
-from bridge.sync.planning.matching import Member
 from bridge.sync.planning.ownership import with_ownership
 from bridge.sync.planning.plan import Plan, Policy, Removal
 from bridge.sync.propagation import expect_plan
@@ -276,7 +275,7 @@ class ChunkSync:
                     self._left.contended.add(scope)
 
     def _keep_copies(self, plan: Plan) -> None:
-        leaving = [*_copied(plan.drops).values(), *_copied(plan.in_the_way).values()]
+        leaving = [m.stored for m in (*plan.drops, *plan.in_the_way) if m.stored.related("inputToProcesses")]
         self._parts.lineage.keeper.before_deleting(self._parts.scope_of(plan.asset), leaving)
 
     def _report(self, plan: Plan, written: Written | None) -> None:
@@ -307,14 +306,10 @@ class ChunkSync:
             change = (change or Change("change", asset.kind, scope, asset.qualified_name))._replace(guid=guid)
             losses = self._losses(plan, plan.withheld)
             reaching = list(spreading(plan, plan.withheld, self._run.glossary.guids))
-            copied = _copied(plan.staying)
-            self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape), reaching, copied)
+            columns = {m.key: m.stored for m in plan.staying if stored and stored.process_edges()}
+            self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape), reaching, columns)
         elif change:
             self._run.record(change._replace(guid=guid))
-
-
-def _copied(members: Sequence[Member]) -> dict[str, Stored]:
-    return {member.key: member.stored for member in members if member.stored.related("inputToProcesses")}
 
 
 def _has_readers(plan: Plan) -> bool:

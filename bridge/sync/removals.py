@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
+from bridge.atlas.stored import Stored
 from bridge.context.run import Run
 from bridge.lineage.holders import record_changes
 from bridge.lineage.runner import LineageRun
@@ -49,12 +50,9 @@ def guard_and_remove(run: Run, syncs: Sequence[SourceSync], lineage: LineageRun,
     for sync in syncs:
         waiting = sync.left.waiting
         allowed = {scope: places for scope, item in waiting.items() if (places := _allowed(item, held))}
-        if run.options.dry_run:
-            with run.failing_only(scope := Scope(sync.parts.source.name)):
-                _foresee(lineage, scope, waiting, allowed)
-        else:
+        if not run.options.dry_run:
             _note_holds(run, sync, held if run.report.held else ())
-            sync.carry_out(allowed)
+        _carry_out(run, sync, lineage, allowed)
         for scope, item in waiting.items():
             planned = allowed.get(scope, ()) if run.options.dry_run else ()
             left.update((scope, place[1]) for place in item.details if place not in planned)
@@ -62,16 +60,25 @@ def guard_and_remove(run: Run, syncs: Sequence[SourceSync], lineage: LineageRun,
     record_changes(run, (copy.told(is_held=not left.isdisjoint(copy.needs)) for copy in copies))
 
 
-def _foresee(
-    lineage: LineageRun, source: Scope, waiting: Mapping[Scope, Waiting], allowed: Mapping[Scope, Allowed]
-) -> None:
-    """What the allowed drops and deletes would do to lineage and to copies."""
-    for scope, places in allowed.items():
-        item = waiting[scope]
-        dropped = {key for key, _ in places} - {key for key, name in item.details if (key, name) not in places}
-        lineage.keeper.before_deleting(scope, [column for key, column in item.copied.items() if key in dropped])
-    doomed = (waiting[scope].change for scope in allowed if scope.table)
-    lineage.leave_out(source, {change.guid for change in doomed if change.guid and change.action == "delete"})
+def _carry_out(run: Run, sync: SourceSync, lineage: LineageRun, allowed: Mapping[Scope, Allowed]) -> None:
+    """A dry run only works out what these losses would do to lineage and to copies."""
+    source, items = Scope(sync.parts.source.name), {scope: sync.left.waiting[scope] for scope in allowed}
+    dropped = {scope: columns for scope, item in items.items() if (columns := _dropped(item, allowed[scope]))}
+    if not run.options.dry_run:
+        sync.carry_out(allowed)
+    with run.failing_only(source):
+        if run.options.dry_run:
+            for scope, columns in dropped.items():
+                lineage.keeper.before_deleting(scope, columns)
+            doomed = (item.change for scope, item in items.items() if scope.table and item.change.action == "delete")
+            lineage.leave_out(source, {change.guid for change in doomed if change.guid})
+        leaving = {column.guid for columns in dropped.values() for column in columns if run.options.dry_run}
+        lineage.redraw_around({items[scope].change.guid or "" for scope in dropped}, leaving)
+
+
+def _dropped(item: Waiting, allowed: Allowed) -> list[Stored]:
+    keys = {key for key, _ in allowed} - {key for key, name in item.details if (key, name) not in allowed}
+    return [column for key, column in item.columns.items() if key in keys]
 
 
 def _count_downstream(run: Run, syncs: Sequence[SourceSync]) -> list[Copy]:

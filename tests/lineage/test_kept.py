@@ -42,6 +42,7 @@ def told(report, action):
 
 def sync_as_planned(lake, expect=0, **options):
     plan, report = (lake.sync(expect=expect, dry_run=dry_run, **options) for dry_run in (True, False))
+    assert plan.counts["column_edges_removed"] == report.counts["column_edges_removed"]
     assert [told(plan, action) for action in ("keep", "remove", "hold")] == [
         told(report, action) for action in ("keep", "remove", "hold")
     ]
@@ -99,7 +100,7 @@ def test_a_person_s_classification_is_kept_with_its_values_behind_a_hook_s_proce
     assert lake.atlas.classifications(lake.entity("copy.id")) == {"HandValued": {"level": "3"}}
 
 
-def test_a_rename_without_an_id_keeps_it_and_one_under_an_id_keeps_the_edge(lake):
+def test_a_rename_without_an_id_keeps_it_and_one_under_an_id_keeps_the_edge(lake, proxy):
     lake.add("iceberg", EMAIL._replace(stable_id="1"))
     for source in ("raw", "iceberg"):
         copy(lake, source, f"{source}_ctas", now())
@@ -110,11 +111,27 @@ def test_a_rename_without_an_id_keeps_it_and_one_under_an_id_keeps_the_edge(lake
     lake.add("raw", EMAIL._replace(name="mail"), "id")
     lake.add("iceberg", EMAIL._replace(name="mail", stable_id="1"))
     report = sync_as_planned(lake)
+    history, lake.flows = lake.flows, []
+    proxy.clear()
+    lake.sync()
+    assert proxy.writes == []
+    lake.flows = history
     lake.sync(backfill=True)
 
     assert told(report, "keep") == {"raw_ctas.email", "raw_job.email"}
     assert classified(lake, "raw_ctas.email", "raw_job.email") == [True, True]
     assert lake.edges("iceberg.mail") == {("iceberg.mail", "iceberg_ctas.email"), ("iceberg.mail", "iceberg_job.email")}
+
+
+def test_a_new_column_gets_its_edges_while_another_s_removal_is_held(lake):
+    lake.add_view("v", "SELECT * FROM raw", "email", "id", "phone")
+    lake.sync()
+
+    lake.config["tags"]["rules"] = [{"key": "pii", "ignore": True}, lake.config["tags"]["rules"][0] | {"key": "new"}]
+    lake.add("raw", EMAIL, "id", Column("phone", "string", tags=tags(new="yes")))
+    lake.sync(expect=3)
+
+    assert classified(lake, "v.email", "v.phone") == [True, True]
 
 
 def test_a_job_s_next_run_takes_it_away_only_by_overwriting_with_known_columns(lake):
