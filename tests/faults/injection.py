@@ -4,13 +4,16 @@ import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
+from unittest.mock import patch
 
 import yaml
 from werkzeug import Response
 
+from bridge.sandbox.aws_calls import Refusal
 from tests.faults.lake import TAGS
 from tests.support.cli import COMMAND
 from tests.support.proxy import Fault, Proxy, Reply
@@ -120,9 +123,10 @@ def blind_index(schedule):
     def search(request):
         if "/search/" not in request.path or b"beacon" in request.body:
             return None
-        schedule.struck += 1
         reply = request.forward().json()
-        return Reply(200, reply | {"entities": [e for e in reply.get("entities", ()) if e["guid"][0] not in missed]})
+        found = [entity for entity in reply.get("entities", ()) if entity["guid"][0] not in missed]
+        schedule.struck += found != reply.get("entities", [])
+        return Reply(200, reply | {"entities": found})
 
     # Only the index knows a deleted database, and a table that has moved to another: see docs/faults.md.
     old, new = schedule.states
@@ -136,10 +140,11 @@ def blind_index(schedule):
 
 
 def three_writers(schedule):
-    schedule.struck += 1
     scopes = [(), (), schedule.as_events()]
     with ThreadPoolExecutor(3) as pool:
-        return next(iter(list(pool.map(schedule.sync, scopes))))
+        reports = list(pool.map(schedule.sync, scopes))
+    schedule.struck += sum(bool(report.changes) for report in reports) > 1
+    return reports[0]
 
 
 def overtaken(schedule):
@@ -237,10 +242,27 @@ def at_source(inject):
     def disturb(schedule):
         schedule.aws.set_page_size(1)
         inject(schedule.aws, schedule.random, schedule)
-        schedule.struck += 1
-        return some_run(schedule)
+        with patch.object(schedule.aws, "answer", partial(_counted, schedule, schedule.aws.answer)):
+            return some_run(schedule)
 
     return disturb
+
+
+def _counted(schedule, answer, call):
+    """The fault has struck when a call is not answered as it would have been."""
+    normal, actual = (_outcome(each, call) for each in (schedule.aws.undisturbed, answer))
+    if isinstance(actual, Refusal):
+        schedule.struck += actual.code != getattr(normal, "code", None)
+        raise actual
+    schedule.struck += isinstance(actual, dict) and actual != normal
+    return actual
+
+
+def _outcome(answer, call):
+    try:
+        return answer(call)
+    except Refusal as refusal:
+        return refusal
 
 
 def throttling(aws, random, _):
@@ -253,6 +275,7 @@ def expiring_credentials(aws, random, schedule):
     """Either the role's credentials are about to expire and get renewed, or they run out in the middle of the run."""
 
     def soon(call):
+        schedule.struck += 1
         before, _, rest = aws.undisturbed(call).get_data(as_text=True).partition("<Expiration>")
         expiry = (datetime.now(UTC) + timedelta(minutes=1)).isoformat()
         return Response(f"{before}<Expiration>{expiry}{rest[rest.index('<') :]}", mimetype="text/xml")
@@ -318,3 +341,8 @@ ROTA = [
 
 def kind_of(seed):
     return ROTA[seed % len(ROTA)]
+
+
+def has_marts(seed):
+    """Every other schedule, and each kind of fault in every other turn of the rota."""
+    return (seed % len(ROTA) + seed // len(ROTA)) % 2 == 0

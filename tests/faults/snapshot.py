@@ -2,26 +2,28 @@
 
 from collections import Counter
 
+from tests.faults.marts import MARTS, SECRET
 from tests.support.atlas import qualified_name
 
 HAND_PREFIX = "Hand"
 _LISTS = {"columns": False, "partitionKeys": True}
 
 
-def expected(state, lineage):
+def expected(state, lineage, has_rule=False):
     content = {}
     for place, table in state.items():
         content[place[:1]] = {"marks": set()}
         inputs = [f"f{table.folder}"] if lineage else []
-        content[place] = {"description": table.description, "inputs": inputs, "marks": _marks(table.tags)}
+        content[place] = {"description": table.description, "inputs": inputs, "marks": _marks(table.tags, has_rule)}
         for position, (name, column) in enumerate(table.ordered()):
-            marks = _marks(table.tags | column.tags)
+            marks = _marks(table.tags | column.tags, has_rule)
             content[*place, name] = {"type": column.type, "position": position, "key": column.is_key, "marks": marks}
     return content
 
 
-def _marks(tags):
-    return {f"term {value}" if key == "term" else f"tag_{key} {value}" for key, value in tags.items()}
+def _marks(tags, has_rule):
+    special = {"term": "term {}", "pii": SECRET if has_rule else "tag_pii {}"}
+    return {special.get(key, f"tag_{key} {{}}").format(value) for key, value in tags.items()}
 
 
 class Snapshot:
@@ -30,6 +32,8 @@ class Snapshot:
     def __init__(self, atlas, namespace):
         self._atlas = atlas
         self.content, self.guids, self.work = {}, {}, {}
+        self.classifications = {}  # By path and name, the guids of the entities to which they are attached.
+        self.propagating = set()  # The guids of the entities from which SECRET propagates.
         headers = [header for header in atlas.active("Asset", f"@{namespace}") if header["typeName"][:5] == "hive_"]
         owners = [header["guid"] for header in headers if header["typeName"] != "hive_column"]
         self._entities = self._read(owners)
@@ -65,8 +69,13 @@ class Snapshot:
 
     def _add(self, entity, **facts):
         path = tuple(qualified_name(entity).rpartition("@")[0].split("."))
+        facts |= {"listed twice": True} if self.guids.get(path) == entity["guid"] else {}
         marks = {f"term {end['displayText']}" for end in _live(entity, "meanings")}
+        self.guids[path], self.classifications[path] = entity["guid"], {}
         for tag in entity.get("classifications", ()):
+            self.classifications[path].setdefault(tag["typeName"], set()).add(tag["entityGuid"])
+            if (tag["typeName"], tag["entityGuid"], tag["propagate"]) == (SECRET, entity["guid"], True):
+                self.propagating.add(entity["guid"])
             marks.add(f"{tag['typeName']} {(tag.get('attributes') or {}).get('value') or ''}".strip())
         by_hand = {mark for mark in marks if HAND_PREFIX in mark}
         others = {
@@ -75,10 +84,8 @@ class Snapshot:
             "property": entity.get("customAttributes"),
             "metadata": entity.get("businessAttributes", {}).get("Stewardship"),
         }
-        if path in self.content and self.guids[path] == entity["guid"]:
-            facts["listed twice"] = True
-        self.content[path] = {**facts, "marks": marks - by_hand}
-        self.guids[path] = entity["guid"]
+        if path[0] != MARTS:
+            self.content[path] = {**facts, "marks": marks - by_hand}
         self.work[path] = by_hand | {kind for kind, value in others.items() if value}
 
 

@@ -1,8 +1,9 @@
 """Serves a state of the lake: from memory, which is cheap, or from the mock AWS through the real Glue source."""
 
 from bridge.config import parse_config
-from bridge.model import Column, Table, Tag
+from bridge.model import Column, Query, Reference, Table, Tag
 from tests.faults.lake import TAGS
+from tests.faults.marts import MARTS
 from tests.support.memory import MemoryCatalog
 
 LONG_AGO = 1_600_000_000
@@ -19,18 +20,23 @@ def _location(namespace, table):
 class MemoryWorld:
     key = "mem"
 
-    def __init__(self, common, namespace, lineage):
+    def __init__(self, common, namespace, paths, marts):
+        self._marts, self._has_locations = marts, paths or not marts
         self._catalog = MemoryCatalog(common["atlas"], namespace)
         self._catalog.config = common
-        self._catalog.source_settings = {"lineage": lineage}
+        self._catalog.source_settings = {"lineage": paths or bool(marts)}
 
-    def config(self):
-        return self._catalog.load_config()
+    def config(self, **changes):
+        return self._catalog.load_config(**changes)
 
     def publish(self, state):
         tables = {}
         for (database, name), table in state.items():
             tables.setdefault(database, {})[name] = self._record(name, table)
+        home = Reference("memory", self._catalog.namespace, (MARTS,))
+        for name, mart in self._marts.tables.items() if self._marts else ():
+            kind, query = "view" if mart.is_view else "materialized_view", Query(mart.sql, "hive", home)
+            tables.setdefault(MARTS, {})[name] = Table(name, (Column("x", "string"),), kind, query=query)
         self._catalog.tables = tables
 
     def _record(self, name, table):
@@ -46,30 +52,34 @@ class MemoryWorld:
             incarnation=str(table.incarnation),
             revision=f"{table.incarnation}:{table.version}",
             stable_id=str(table.id),
-            location=_location(self._catalog.namespace, table),
+            location=_location(self._catalog.namespace, table) if self._has_locations else None,
         )
 
 
 class GlueWorld:
     key = "lake"
 
-    def __init__(self, common, namespace, lineage, aws):
+    def __init__(self, common, namespace, paths, marts, aws):
         self._aws, self._namespace = aws, namespace
+        self._marts, self._has_locations, lineage = marts, paths or not marts, paths or bool(marts)
         self.source = {"type": "glue", "namespace": namespace, "lineage": lineage, "crawlers": False, "jobs": False}
         self.document = {**common, "sources": {self.key: self.source}}
 
-    def config(self):
-        return parse_config(self.document)
+    def config(self, **changes):
+        return parse_config(self.document | changes)
 
     def publish(self, state):
         aws = self._aws
         aws.reset()
+        for key, values in TAGS.items():  # One that is not defined would look hidden, and its removals would be held.
+            aws.client("lakeformation").create_lf_tag(TagKey=key, TagValues=list(values))
+        for name, mart in self._marts.tables.items() if self._marts else ():
+            view = {"TableType": "VIRTUAL_VIEW", "IsMaterializedView": not mart.is_view, "ViewOriginalText": mart.sql}
+            times = {"CreateTime": LONG_AGO, "UpdateTime": LONG_AGO}
+            columns = {"Columns": [{"Name": "x", "Type": "string"}]}
+            aws.put_table(MARTS, {"Name": name, "StorageDescriptor": columns, **view, **times})
         for (database, name), table in state.items():
             aws.put_table(database, self._definition(name, table))
-            # A key that is no longer defined would look hidden, and its removals would be held.
-            every_key = {key: values[0] for key, values in TAGS.items()}
-            aws.lf_tag(every_key, database)
-            aws.lf_untag(every_key, database)
             if table.tags:
                 aws.lf_tag(table.tags, database, name)
             for label, column in table.columns.items():
@@ -84,6 +94,7 @@ class GlueWorld:
                 if column.is_key == is_key
             ]
 
+        location = {"Location": _location(self._namespace, table)} if self._has_locations else {}
         return {
             "Name": name,
             "Description": table.description or "",
@@ -91,6 +102,6 @@ class GlueWorld:
             "UpdateTime": LONG_AGO + table.incarnation + table.version,
             "VersionId": str(table.version),
             "Parameters": {"table_type": "ICEBERG"},
-            "StorageDescriptor": {"Columns": fields(False), "Location": _location(self._namespace, table)},
+            "StorageDescriptor": {"Columns": fields(False), **location},
             "PartitionKeys": fields(True),
         }

@@ -96,7 +96,7 @@ def test_a_lost_task_of_a_classification_is_made_up_for(lake, proxy, change, is_
     change(lake)
 
     with losing_tasks(lake, proxy, is_struck):
-        lake.sync()
+        lake.sync(allow_deletes=100)
 
     assert holders(lake) == expected
 
@@ -127,7 +127,7 @@ def test_every_run_is_right_while_listing_the_tasks_deadlocks_them(lake):
         lake.sync()
         assert holders(lake) == EVERY_EMAIL - {"v1.email", "v2.email", "v3.email"}
         raw(lake, tagged=False, partition_key=True)
-        lake.sync()
+        lake.sync(allow_deletes=100)
         assert holders(lake) == set()
     finally:
         done.set()
