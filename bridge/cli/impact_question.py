@@ -90,4 +90,4 @@ def _place(dialect: str, name: Name, default: Name) -> Place:
     """What a name leaves open matches any database. Only BigQuery's databases have two parts."""
     *outer, table = complete(name, default, dialect_named(dialect)) or name
     database = ".".join(["*", *outer][-2:]) if dialect == "bigquery" else ["*", *outer][-1]
-    return database.lower(), table.lower()
+    return database, table

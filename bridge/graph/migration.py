@@ -104,9 +104,10 @@ class Migration:
             self._define(definition._replace(name=(*step.name[: max(0, len(step.name) - len(name))], *name)))
 
     def _alter_column(self, step: Alteration, table: Asset, name: str) -> None:
-        columns = {self._reader[guid].name.lower(): self._reader[guid] for guid in table.columns}
+        exact = {self._reader[guid].name: self._reader[guid] for guid in table.columns}
+        columns = {spelled.lower(): column for spelled, column in exact.items()}
         # Where Atlas does not list a nested field, its column stands for it.
-        column = columns.get(name.lower()) or columns.get(name.lower().partition(".")[0])
+        column = exact.get(name) or columns.get(name.lower()) or columns.get(name.lower().partition(".")[0])
         added = self._additions.setdefault(table.guid, [])
         if column is None:
             if not any(mentions(sql, name) for sql in added):
