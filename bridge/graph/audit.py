@@ -92,5 +92,5 @@ class Auditor:
         return sorted(map(self._survey.finding, gaps), key=lambda gap: gap.asset.qualified_name)
 
     def _order(self, asset: Asset) -> tuple[str, bool, str]:
-        """A table comes before its columns."""
-        return self._reader[asset.whole].qualified_name, bool(asset.table), asset.qualified_name
+        """A table comes before its columns, and a column before its fields."""
+        return self._reader[asset.whole].qualified_name, bool(asset.table), asset.name

@@ -77,6 +77,24 @@ def test_a_copy_says_where_it_keeps_a_classification_from_and_unparsed_sql_is_a_
     assert "what it reads is not known" in command("check", "mem/db/new", "--only", "sensitive", expect=1)
 
 
+def test_a_nested_field_is_followed_apart_from_its_siblings(lake, command):
+    lake.config["tags"] = {"define": {"PII": {}}, "rules": [{"column": "pin", "classification": "PII"}]}
+    fields = (Column(name, "string", parents=("card",)) for name in ("pin", "colour"))
+    lake.add("wallets", Column("card", "struct<pin:string,colour:string>"), *fields)
+    lake.add_view("mart", "SELECT card.pin AS a, card.colour AS b FROM wallets", "a", "b")
+    lake.sync()
+
+    report = audit(command, lake)
+
+    assert [(row["qualified_name"], row["causes"]) for row in report["classifications"]] == [
+        ("wallets.card", [{"how": "field", "origin": "card.pin"}]),
+        ("wallets.card.pin", [{"how": "rule", "origin": "column=pin"}]),
+    ]
+    assert [(gap["qualified_name"], gap["gap"]) for gap in report["gaps"]] == [("mart.a", "derived")]
+    assert command("impact", "mem/db/wallets/card.pin", expect=1).endswith("1 change: 1 would break.\n")
+    assert command("impact", lake.name("db.wallets.card"), expect=1).endswith("1 change: 2 would break.\n")
+
+
 def test_it_makes_no_request_for_each_entity(lake, command, proxy):
     lake.config["tags"] = {
         "define": {"PII": {}},
