@@ -47,7 +47,7 @@ class Exposure:
         into_scope = {guid: origin for guid, origin in from_anywhere.items() if reader[guid].whole in self._scope}
         for guid, origin in (into_scope | from_inside).items():
             if not self._is_accounted_for(guid):
-                yield self._finding(guid, "is derived from {}", origin, "derived")
+                yield self._finding(guid, "is derived from", origin, "derived")
         told: set[str] = set()
         for finding in self._untraced(from_anywhere, from_inside):
             if finding.asset.guid not in told:
@@ -86,7 +86,7 @@ class Exposure:
 
         for gap in self._open_gaps(graph):
             if origin := origin_among([guid for source in gap.sources for guid in whole(source)], gap.target):
-                yield self._finding(gap.target, "may hold {}", origin, gap.kind, f". {gap.cause}")
+                yield self._finding(gap.target, "may hold", origin, gap.kind, f". {gap.cause}")
             elif gap.target in self._upstream and not gap.sources:
                 problem = f"has no sensitive classification, and what it reads is not known. {gap.cause}"
                 yield Finding("sensitive", reader[gap.target], problem, gap=gap.kind)
@@ -94,8 +94,7 @@ class Exposure:
         for spot in Coverage.read(reader, graph, edges).blind_spots(edges):
             origin = origin_among([*spot.inputs, spot.edge.source], spot.edge.target)
             if origin and not all(map(self._is_accounted_for, spot.outputs)):
-                source = graph[spot.edge.source].label.replace("{", "{{").replace("}", "}}")
-                how = f"reads {source} with no column lineage to tell whether it holds {{}}"
+                how = f"reads {graph[spot.edge.source].label} with no column lineage to tell whether it holds"
                 yield self._finding(spot.edge.target, how, origin, "untraced", f": {spot.cause}")
 
     def _open_gaps(self, graph: Graph) -> list[Gap]:
@@ -120,7 +119,7 @@ class Exposure:
     def _finding(self, guid: str, how: str, origin: str, gap: str, cause: str = "") -> Finding:
         source = self._reader[origin]
         labels = self._labels.on(source) or self._labels.on(self._reader[source.whole])
-        problem = "has no sensitive classification, but " + how.format(f"{source.label} ({', '.join(labels)})") + cause
+        problem = f"has no sensitive classification, but {how} {source.label} ({', '.join(labels)}){cause}"
         return Finding("sensitive", self._reader[guid], problem, [source.qualified_name], gap)
 
 

@@ -79,8 +79,7 @@ def test_a_copy_says_where_it_keeps_a_classification_from_and_unparsed_sql_is_a_
 
 def test_a_nested_field_is_followed_apart_from_its_siblings(lake, command):
     lake.config["tags"] = {"define": {"PII": {}}, "rules": [{"column": "pin", "classification": "PII"}]}
-    fields = (Column(name, "string", parents=("card",)) for name in ("pin", "colour"))
-    lake.add("wallets", Column("card", "struct<pin:string,colour:string>"), *fields)
+    lake.add("wallets", Column("card", "struct<pin:string,colour:string>"))
     lake.add_view("mart", "SELECT card.pin AS a, card.colour AS b FROM wallets", "a", "b")
     lake.sync()
 
