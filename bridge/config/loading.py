@@ -82,7 +82,7 @@ def _refuse_unknown_kinds(config: Config) -> None:
 def _refuse_unknown_sources(config: Config) -> None:
     """A rule whose scope starts with the database, or with a misspelt source, would leave data unmasked."""
     for index, rule in enumerate(config.tags.rules):
-        for scope in rule.scopes_named:
+        for scope in rule.scopes_named.values():
             if not any(matches(scope.source.partition(":")[0], key) for key in config.sources):
                 cause = f"the scope {scope} starts with no source's key.{suggestion(scope.source, config.sources)}"
                 raise ConfigError(f"{config.origin}: tags.rules[{index}]: {cause}")

@@ -98,8 +98,9 @@ class Rule(Settings):
     """Put the tag's value into GROUP.ATTRIBUTE. A group that Atlas lacks is created."""
 
     @property
-    def scopes_named(self) -> list[Scope]:
-        return [Scope.parse(text) for text in (*self.scope, *(each for each in self.exceptions if "/" in each))]
+    def scopes_named(self) -> dict[str, Scope]:
+        """By how they are written."""
+        return {text: Scope.parse(text) for text in (*self.scope, *(each for each in self.exceptions if "/" in each))}
 
     @model_validator(mode="after")
     def _has_a_condition(self) -> Self:

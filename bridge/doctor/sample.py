@@ -10,7 +10,7 @@ from bridge.common.errors import describe
 from bridge.config.tags import TagSettings
 from bridge.model import Container, Scope, Table, Tag, Unreadable, UnreadableTarget
 from bridge.sources.base import Source
-from bridge.sync.planning.nesting import with_fields
+from bridge.sync.planning.nesting import fields_in
 from bridge.sync.planning.rules import TagRules
 
 SAMPLE_SECONDS = 20
@@ -67,8 +67,9 @@ class Sample:
         if len(self.matched) == self._rule_count:
             return
         conditions = self._rules.conditions.at(place, annotates=self.source.own_shape is None)
-        shape = self.source.shape
-        columns = with_fields(record.columns, shape) if shape and isinstance(record, Table) else ()
-        for tags, held in {(record.tags, conditions.of_itself), *((c.tags, conditions.of(c)) for c in columns)}:
+        columns = record.columns if isinstance(record, Table) else ()
+        columns += tuple(field for _, field in fields_in(columns, self.source.shape)) if self.source.shape else ()
+        of_columns = ((column.tags, conditions.of(column, record.name)) for column in columns)
+        for tags, held in {(record.tags, conditions.of_itself), *of_columns}:
             self.tags.update(tags)
             self.matched.update(match.rule for tag in (*tags, None) for match in self._rules.applying(held, tag))

@@ -48,7 +48,8 @@ def test_history_reads_the_columns_of_a_table_once(lake, atlas, proxy):
 
     reads = [request for request in proxy.requests if request.method == "GET" and request.path.endswith("entity/bulk")]
     # With tasks, the run also notes that it has propagation to verify, reads the ends again, and deletes its note.
-    assert (len(reads), len(proxy.writes)) == ((2, 3) if atlas.has_tasks else (1, 1))
+    # Without them, it reads what the inputs carry.
+    assert (len(reads), len(proxy.writes)) == ((2, 3) if atlas.has_tasks else (2, 1))
     assert lake.edges("b.p") == {("a.x", "b.p")}
 
 

@@ -1,7 +1,7 @@
 """Finds the rules whose conditions on a column's name, comment, kind and scope hold. Tags are matched elsewhere."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import translate
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,35 +48,38 @@ class _Globs:
 class Conditions:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
-        self.names = _Globs([rule.column for rule in rules])
-        self.comments = _Globs([rule.comment for rule in rules])
-        self._in_database = lru_cache(256)(self._candidates)
+        self._scopes = {text: scope for rule in rules for text, scope in rule.scopes_named.items()}
+        self._names, self._comments = _Globs([rule.column for rule in rules]), _Globs([rule.comment for rule in rules])
+        self._in_database = lru_cache(256)(self._table_patterns)
+        self._within = lru_cache(256)(self._placed)
 
     def at(self, place: Scope, *, annotates: bool = False) -> "PlacedConditions":
         """For one table or database. A source that only annotates is asked only for what it tells itself."""
-        placed = dict(self._in_database(place.source, place.database, annotates))
-        for index, (rule, _, _) in list(placed.items()):
-            if rule.scope or rule.exceptions:
-                scopes = _column_patterns(rule.scope, place)
-                excepted = _column_patterns([each for each in rule.exceptions if "/" in each], place).values()
-                exceptions = [*filter(None, excepted), *(each for each in rule.exceptions if "/" not in each)]
-                placed[index] = _Placed(rule, scopes, exceptions)
-                if None in excepted or (rule.scope and not scopes):
-                    del placed[index]
-        return PlacedConditions(self, placed, place.table or "")
+        patterns = self._in_database(place.source, place.database)
+        return self._within(tuple([text for text, table in patterns if _admits(table, place.table)]), annotates)
 
-    def _candidates(self, source: str, database: str | None, annotates: bool) -> dict[int, _Placed]:
-        def may_hold(rule: Rule) -> bool:
-            scopes = (scope for scope in map(_parsed, rule.scope) if scope.names_source(source))
-            is_in_scope = not rule.scope or any(scope.admits(database or "") for scope in scopes)
-            return is_in_scope and bool(rule.key or rule.comment or not annotates)
+    def _table_patterns(self, source: str, database: str | None) -> list[tuple[str, str | None]]:
+        return [
+            (text, scope.table)
+            for text, scope in self._scopes.items()
+            if matches(scope.source, source) and _admits(scope.database, database)
+        ]
 
-        return {index: _Placed(rule, {}, []) for index, rule in enumerate(self._rules) if may_hold(rule)}
+    def _placed(self, scopes: Collection[str], annotates: bool) -> "PlacedConditions":
+        """All places that lie in the same scopes share one."""
+        placed = {}
+        for index, rule in enumerate(self._rules):
+            inside = {text: self._scopes[text].column for text in rule.scope if text in scopes}
+            excepted = [self._scopes[text].column for text in rule.exceptions if "/" in text and text in scopes]
+            if (inside or not rule.scope) and None not in excepted and (rule.key or rule.comment or not annotates):
+                by_name = (text for text in rule.exceptions if "/" not in text)
+                placed[index] = _Placed(rule, inside, [*filter(None, excepted), *by_name])
+        return PlacedConditions(placed, self._names, self._comments)
 
 
 class PlacedConditions:
-    def __init__(self, conditions: Conditions, placed: dict[int, _Placed], table: str) -> None:
-        self._conditions, self._placed, self._table = conditions, placed, table
+    def __init__(self, placed: dict[int, _Placed], names: _Globs, comments: _Globs) -> None:
+        self._placed, self._names, self._comments = placed, names, comments
         # Each rule is reached by one of its conditions, so a column costs little however many rules there are.
         unnamed = {index: each for index, each in placed.items() if not each.rule.column and not each.rule.comment}
         self._by_kind = [index for index, each in unnamed.items() if each.rule.looks_like]
@@ -86,16 +89,23 @@ class PlacedConditions:
         wholes = {i: _whole_scope(each) for i, each in general.items() if not each.scopes or _whole_scope(each)}
         self.of_itself = tuple(_match(index, placed[index].rule, {"scope": scope}) for index, scope in wholes.items())
         self._of_any_column = tuple(match for match in self.of_itself if match.rule not in self._always)
+        self._matching = lru_cache(TEXTS_KEPT // 8)(self._matches)
 
-    def of(self, column: Column) -> tuple[Match, ...]:
+    def of(self, column: Column, table: str) -> tuple[Match, ...]:
         """In the order of the rules."""
-        names = (column.name, ".".join(column.path)) if column.parents else (column.name,)
-        by_name = self._conditions.names.find(*names)
-        by_comment = self._conditions.comments.find(column.description) if column.description else {}
-        kind = looks_like(names[-1], self._table, column.type) if self._asks_for_kinds else None
-        if not (by_name or by_comment or kind or self._always):
+        if not self._placed:
+            return ()
+        name = ".".join(column.path) if column.parents else column.name
+        kind = looks_like(name, table, column.type) if self._asks_for_kinds else None
+        comment = column.description if column.description and self._comments.find(column.description) else None
+        return self._matching(column.parents, column.name, comment, kind)
+
+    def _matches(self, parents: tuple[str, ...], name: str, comment: str | None, kind: str | None) -> tuple[Match, ...]:
+        by_name = self._names.find(name, ".".join((*parents, name))) if parents else self._names.find(name)
+        if not (by_name or comment or kind or self._always):
             return self._of_any_column
-        found = list(self._of_any_column)
+        by_comment = self._comments.find(comment) if comment else {}
+        found, column = list(self._of_any_column), Column(name, parents=parents)
         for index in self._placed.keys() & {*by_name, *by_comment, *self._always, *(self._by_kind if kind else ())}:
             rule, scopes, exceptions = self._placed[index]
             met = {
@@ -106,23 +116,12 @@ class PlacedConditions:
             }
             is_met = all(value for condition, value in met.items() if getattr(rule, condition))
             if is_met and not any(_covers(pattern, column) for pattern in exceptions):
-                found.append(_match(index, rule, met, column.description if rule.comment else None))
+                found.append(_match(index, rule, met, comment if rule.comment else None))
         return tuple(sorted(found))
 
 
-_parsed = lru_cache(1024)(Scope.parse)
-
-
-def _column_patterns(scopes: Iterable[str], place: Scope) -> dict[str, str | None]:
-    """For each of these scopes that holds the place or some of its columns: which columns, or None for all of it."""
-
-    def holds(scope: Scope) -> bool:
-        parts = zip(scope[1:3], place[1:3], strict=True)
-        return scope.names_source(place.source) and all(
-            pattern is None or (name is not None and matches(pattern, name)) for pattern, name in parts
-        )
-
-    return {text: _parsed(text).column for text in scopes if holds(_parsed(text))}
+def _admits(pattern: str | None, name: str | None) -> bool:
+    return pattern is None or (name is not None and matches(pattern, name))
 
 
 def _whole_scope(placed: _Placed) -> str | None:

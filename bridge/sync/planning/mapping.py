@@ -15,8 +15,8 @@ from bridge.model.records import NOTHING
 from bridge.state.digests import digest
 from bridge.state.names import is_parked
 from bridge.state.origins import origin_of
-from bridge.sync.planning.conditions import PlacedConditions
-from bridge.sync.planning.nesting import COLUMN_POSITION, fields_of
+from bridge.sync.planning.conditions import Match, PlacedConditions
+from bridge.sync.planning.nesting import fields_in
 from bridge.sync.planning.rules import TagRules
 
 MAX_MEMBERS = 50_000
@@ -114,25 +114,11 @@ class Mapper:
 
     def table(self, database: str, table: Table, guids: Mapping[Target, str] = NOTHING, lineage: str = "") -> Asset:
         """`guids` holds those of `foreign_targets` that are in Atlas."""
-        nested = (
-            (n, *field) for n, column in enumerate(table.columns) for field in enumerate(fields_of(column, self._shape))
-        )
-        fields = list(islice(nested, MAX_MEMBERS)) if self._shape.field else []
-        if len(table.columns) + len(fields) + len(table.parts) > MAX_MEMBERS:
-            raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns, nested fields and parts")
         name = self._naming.qualified_name(database, table.name)
         level = self._shape.table_level(table.name)
         conditions = self._conditions(database, table.name)
         head = self._head(level, name, self._shape.label(table.name), table, conditions)
-        # Atlas would merge two columns of one name. The first wins, unless the other is a partition key.
-        members: dict[str, Node] = {}
-        stem = self._naming.stem(database, table.name)
-        for position, column in enumerate(table.columns):
-            node = self._column(stem, column, position, conditions)
-            if column.partition_key or node.key not in members:
-                members[node.key] = node
-        if fields:
-            members = {node.key: node for node in self._with_fields(members, stem, fields, conditions)}
+        members = self._columns(self._naming.stem(database, table.name), table, conditions)
         for part in table.parts:
             node = self._part(database, table.name, name, part, guids)
             members.setdefault(node.key, node)
@@ -187,25 +173,34 @@ class Mapper:
         }
         return Node(level, "", name, attributes, effects.annotations, tags=record.tags)
 
-    def _with_fields(
-        self,
-        columns: Mapping[str, Node],
-        stem: str,
-        fields: Iterable[tuple[int, int, Column]],
-        conditions: PlacedConditions,
-    ) -> tuple[Node, ...]:
-        """`fields` come with their column's position and their own. One whose path is ambiguous gets no entity."""
-        members, labels, nameless = dict(columns), {node.label for node in columns.values()}, set[str]()
-        for position, ordinal, column in fields:
-            node = self._column(stem, column._replace(attributes={COLUMN_POSITION: position}), ordinal, conditions)
+    def _columns(self, stem: str, table: Table, conditions: PlacedConditions) -> dict[str, Node]:
+        """By key, with their nested fields."""
+
+        def node_of(column: Column, position: int) -> Node:
+            return self._column(stem, column, position, conditions.of(column, table.name))
+
+        fields = list(islice(fields_in(table.columns, self._shape), MAX_MEMBERS))
+        if len(table.columns) + len(fields) + len(table.parts) > MAX_MEMBERS:
+            raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns, nested fields and parts")
+        # Atlas would merge two columns of one name. The first wins, unless the other is a partition key.
+        members: dict[str, Node] = {}
+        for position, column in enumerate(table.columns):
+            node = node_of(column, position)
+            if column.partition_key or node.key not in members:
+                members[node.key] = node
+        if not fields:
+            return members
+        labels, nameless = {node.label for node in members.values()}, set[str]()
+        for ordinal, column in fields:
+            node = node_of(column, ordinal)
             name = node.attributes["qualifiedName"]
             is_ambiguous = "." in column.name or node.label in labels or self._column_key(column.parents) in nameless
             if is_ambiguous or not is_findable(name) or is_parked(name):
                 nameless.add(node.key)
             members.setdefault(node.key, node)
-        return folded(list(members.values()), nameless)
+        return {node.key: node for node in folded(list(members.values()), nameless)}
 
-    def _column(self, stem: str, column: Column, position: int, conditions: PlacedConditions) -> Node:
+    def _column(self, stem: str, column: Column, position: int, held: tuple[Match, ...]) -> Node:
         level = (column.partition_key and self._shape.partition_key) or self._shape.column
         path = column.path
         label, key = ".".join(path), self._column_key(path)
@@ -213,7 +208,7 @@ class Mapper:
             level, label = self._shape.field, self._naming.fold(label)
         if level is None:
             raise BridgeError("its source gives columns, but declares no type for them")
-        effects = self._rules.effects(column.tags, column.terms, conditions.of(column))
+        effects = self._rules.effects(column.tags, column.terms, held)
         attributes = {
             "name": label,
             level.data_type: column.type or UNKNOWN_TYPE,
@@ -225,17 +220,8 @@ class Mapper:
             attributes[level.position] = position
         if column.description:
             attributes = dict.fromkeys(level.description, column.description) | attributes
-        return Node(
-            level,
-            key,
-            label,
-            attributes,
-            effects.annotations,
-            column.stable_id,
-            NOTHING,
-            column.tags,
-            column.description,
-        )
+        tags, comment = column.tags, column.description
+        return Node(level, key, label, attributes, effects.annotations, column.stable_id, tags=tags, comment=comment)
 
     def _part(self, database: str, table: str, head_name: str, part: Part, guids: Mapping[Target, str]) -> Node:
         def pointers(*targets: Target) -> Iterator[Pointer]:
