@@ -2,8 +2,10 @@
 
 import pytest
 
-from bridge.model import Column
+from bridge.model import Column, Scope
 from tests.sync.builders import table
+
+BY_NAME = Scope("mem", "shop", "users", exact=True)
 
 
 def users(text="From the source", owner="crm", parameters=None):
@@ -17,9 +19,9 @@ def sync(catalog, entity, proxy):
 
     def sync(record):
         catalog.put("shop", record)
-        catalog.sync(backfill=True)
+        catalog.sync(BY_NAME)  # By name, so that it is compared in full.
         proxy.clear()
-        catalog.sync("mem/shop/users", backfill=True)
+        catalog.sync(BY_NAME)
         assert proxy.writes == []
         return entity("shop.users")["attributes"]
 
@@ -50,6 +52,19 @@ def test_what_was_typed_stays_when_the_source_has_none_and_returns_with_its_tabl
         found = sync(record)
         assert [found[name] for name in ("description", "comment", "owner")] == ["Typed", None, "steward"]
         assert found["parameters"] == {"hook": "1"}
+
+
+def test_what_was_typed_returns_with_a_table_that_a_hook_created_again(sync, catalog, atlas, entity):
+    sync(users())
+    atlas.set_attribute(entity("shop.users"), "description", "Typed")
+    atlas.set_attribute(entity("shop.users"), "owner", "steward")
+    atlas.delete(entity("shop.users"))
+    database = {"db": {"guid": entity("shop")["guid"]}}
+    atlas.create("hive_table", catalog.name("shop.users"), database, short_name="users", owner="hive")
+
+    found = sync(users())
+
+    assert (found["userDescription"], found["owner"]) == ("Typed", "steward")
 
 
 def test_a_stewards_owner_stays_until_the_sources_own_changes(sync, atlas, entity):

@@ -34,6 +34,16 @@ def spare_peoples_attributes(step: Step, theirs: Sequence[Owned], plan: Plan) ->
     return tuple(sorted(hashes))
 
 
+def typed_over(present: Json, records: Sequence[Owned]) -> Json:
+    """The descriptions and the owner that people have put in place of a source's."""
+    written = {each for record in records for each in record.written}
+    kinds = {DESCRIPTION: DESCRIPTION, "comment": DESCRIPTION, OWNER: OWNER}
+    names = {name for record in records if record.written for name in record.attributes} & kinds.keys()
+    return {
+        name: present[name] for name in names if present.get(name) and _hash(kinds[name], present[name]) not in written
+    }
+
+
 def _spare_descriptions(step: Step, present: Json, written: Collection[str]) -> None:
     """The source's description takes its place, and a typed one moves to where the UI shows people's own."""
     wanted, before = step.node.attributes, present.get(USER_DESCRIPTION) or ""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from bridge.atlas import writing
 from bridge.atlas.annotations import annotation_on, peoples_work
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.glossary import Glossary
@@ -13,6 +14,7 @@ from bridge.model import Naming, Shape
 from bridge.state.duplicates import take_over
 from bridge.state.ownership import Owned, Ownership, new_lock, ownerships_in
 from bridge.state.store import write_group
+from bridge.sync.planning.attributes import OWNER, typed_over
 from bridge.sync.planning.matching import members_of
 from bridge.sync.planning.plan import Policy
 
@@ -42,7 +44,10 @@ def _succeed(
     if inherited:
         write_group(client, table.guid, {reader: ownership.encode() for reader, ownership in inherited.items()})
     for key in old.keys() & new.keys():
-        ours = {name for ownership in earlier.values() for name in ownership.record_of(key, old[key]).attributes}
+        records = [ownership.record_of(key, old[key]) for ownership in earlier.values()]
+        for name, value in typed_over(old[key].attributes, records).items():
+            writing.set_attribute(client, new[key].guid, name, value)
+        ours = {name for record in records for name in record.attributes}
         if peoples_work(old[key], (), ours, {}):
             take_over(client, new[key].guid, old[key], ours)
 
@@ -53,12 +58,15 @@ def _inherited(
     """The new entities' attributes are the hook's, and the annotations that they have already are people's."""
     owned = dict(ownership.owned)
     for key, entity in new.items():
-        annotations = ownership.record_of(key, old[key]).annotations if key in old else {}
+        record = ownership.record_of(key, old[key]) if key in old else Owned()
+        annotations = record.annotations
         glossary.look_up_terms_among(annotations)
         owned[key] = Owned(
             annotations={
                 name: annotations[name] for name in annotations if not annotation_on(entity, name, glossary.guids)
-            }
+            },
+            # A steward's owner goes on until the source's changes, while the hook's gives way at once.
+            written=record.written if key in old and OWNER in typed_over(old[key].attributes, [record]) else (),
         )
     left_behind = {**ownership.left_behind, **{entity.guid: key for key, entity in old.items() if key not in new}}
     return replace(
