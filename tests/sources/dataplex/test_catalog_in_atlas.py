@@ -129,7 +129,7 @@ def test_a_message_about_one_shard_only_adds_to_its_family(atlas, atlas_settings
 
         scope = Scope("catalog", f"{namespace}.web", "e_*", exact=True, hint="us/e_20260102")
         assert run(config, [scope]).exit_status == 0
-        assert dataplex.calls.total() <= 3
+        assert dataplex.calls.total() <= 5  # The one shard is read twice, since a value changes.
         assert run(config).changes == []
 
     tags = atlas.classifications(atlas.get("bigquery_table", f"bigquery:sharded:{namespace}.web.e_"))
