@@ -6,9 +6,11 @@ from functools import cached_property
 from bridge.model.settings import Namespace, Settings, Texts
 
 _DAY = r"_?(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:_?\d{6})?"
-_RUN_ID = r"_?\d{6,}|_[0-9a-f_-]{32,36}"
+_UUID = r"_[0-9a-f_-]{32,36}"
+_COUNT = r"_?\d{6,}"
 # These build no table: aws-sdk-pandas reads through the first, and dbt-clickhouse tests the server with the second.
 _THROWAWAY = re.compile(r"temp_table_[0-9a-f]{32}|__dbt_exchange_test_\w+", re.IGNORECASE)
+_COPIED_OUT = re.compile(r"__dbt_tmp|__tmp_not_partitioned", re.IGNORECASE)
 
 
 class LineageSettings(Settings):
@@ -29,11 +31,11 @@ class LineageSettings(Settings):
 
     @cached_property
     def _scratch(self) -> re.Pattern[str]:
-        return re.compile(rf"(?<=\w)(?:(?:{self._suffix})(?:{_DAY}|{_RUN_ID})?){{1,3}}(?!\w)", re.IGNORECASE)
+        return re.compile(rf"(?<=\w)(?:(?:{self._suffix})(?:{_UUID}|{_DAY}|{_COUNT})?){{1,3}}(?!\w)", re.IGNORECASE)
 
     @cached_property
     def _run_id(self) -> re.Pattern[str]:
-        return re.compile(rf"({self._suffix})(?!{_DAY}(?![0-9a-z]))(?:{_RUN_ID})(?![0-9a-z])", re.IGNORECASE)
+        return re.compile(rf"({self._suffix})(?:{_UUID}|(?!{_DAY}(?!\d)){_COUNT})(?![0-9a-z])", re.IGNORECASE)
 
     def without_scratch(self, text: str) -> str:
         """The text with each scratch table's name replaced by that of the table that it builds."""
@@ -45,6 +47,10 @@ class LineageSettings(Settings):
 
     def is_scratch(self, table: str) -> bool:
         return self.is_throwaway(table) or self._scratch.search(table) is not None
+
+    def may_lie_elsewhere(self, table: str) -> bool:
+        """Whether dbt may put this scratch table in another database than the table that it builds."""
+        return self.is_scratch(table) and _COPIED_OUT.search(table) is not None
 
     def is_throwaway(self, table: str) -> bool:
         return _THROWAWAY.fullmatch(table) is not None

@@ -35,6 +35,9 @@ class Answer(NamedTuple):
         return {"Content-Type": "text/plain; charset=utf-8", "X-Content-Type-Options": "nosniff", **more}
 
 
+NOT_YET = Answer(HTTPStatus.SERVICE_UNAVAILABLE, "Atlas does not have the event yet. Send it again.")
+
+
 def tokens(config: Config) -> dict[str, bytes]:
     """By source."""
     return {
@@ -63,7 +66,7 @@ def answer(session: Session, request: Request, limits: Limits) -> Answer:
         return Answer(HTTPStatus.BAD_REQUEST, outcome.cause, result)
     if outcome.verdict is not Verdict.DONE:
         # The cause is in our log. It names hosts that a job has no need to know.
-        return Answer(HTTPStatus.SERVICE_UNAVAILABLE, "Atlas does not have the event yet. Send it again.", result)
+        return NOT_YET._replace(result=result)
     if result.count("events_dropped"):
         return Answer(HTTPStatus.BAD_REQUEST, "Not OpenLineage, or the source has `lineage: false`.", result)
     return Answer(HTTPStatus.OK, "", result)

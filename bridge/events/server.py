@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -11,24 +12,43 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from waitress import wasyncore
 from waitress.server import create_server
 
-from bridge.events.endpoint import PATH, Request, answer
+from bridge.events.endpoint import NOT_YET, PATH, Answer, Request, answer
 from bridge.events.session import Limits, Session
 from bridge.model import ConfigError
 from bridge.sources.openlineage import MAX_EVENT_BYTES
 
 log = logging.getLogger("bridge.events")
 
-ANSWER_WITHIN_SECONDS = 25
+ANSWER_WITHIN_SECONDS = 4.0  # OpenLineage's clients give up after five.
+WORK_SECONDS = 25
+MOST_UNDER_WAY = 32
+
+
+class _Requests:
+    """An event that takes longer than its client waits is worked on all the same, so a second try finds it done."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._places = threading.Semaphore(MOST_UNDER_WAY)
+        self.workers = ThreadPoolExecutor(MOST_UNDER_WAY, "http-event")
+
+    def answer(self, request: Request) -> Answer:
+        if not self._places.acquire(blocking=False):
+            return NOT_YET
+        work = self.workers.submit(answer, self._session, request, Limits(deadline=time.monotonic() + WORK_SECONDS))
+        work.add_done_callback(lambda _: self._places.release())
+        return work.result() if wait([work], ANSWER_WITHIN_SECONDS).done else NOT_YET
 
 
 @contextmanager
 def serving(session: Session) -> Iterator[None]:
     """On leaving, the requests that have begun are finished."""
+    requests = _Requests(session)
 
     def application(environ: WSGIEnvironment, start: StartResponse) -> list[bytes]:
         headers = {key[5:].replace("_", "-").lower(): environ[key] for key in environ if key.startswith("HTTP_")}
-        request = Request(environ["REQUEST_METHOD"], environ["PATH_INFO"], headers, environ["wsgi.input"].read)
-        reply = answer(session, request, Limits(deadline=time.monotonic() + ANSWER_WITHIN_SECONDS))
+        body = environ["wsgi.input"].read()  # The server closes it with the answer.
+        reply = requests.answer(Request(environ["REQUEST_METHOD"], environ["PATH_INFO"], headers, lambda: body))
         start(f"{reply.status.value} {reply.status.phrase}", list(reply.headers.items()))
         return [reply.message.encode(errors="replace")]
 
@@ -53,6 +73,7 @@ def serving(session: Session) -> Iterator[None]:
     try:
         yield
     finally:
-        server.task_dispatcher.shutdown(timeout=ANSWER_WITHIN_SECONDS)
+        server.task_dispatcher.shutdown(timeout=WORK_SECONDS)
+        requests.workers.shutdown()
         closing.set()
         thread.join()

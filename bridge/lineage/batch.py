@@ -10,13 +10,16 @@ from bridge.common.errors import describe
 from bridge.context.report import is_own_fault
 from bridge.lineage import parsing
 from bridge.lineage.context import LineageContext
+from bridge.lineage.corrections import was_wrong
 from bridge.lineage.drawing import Drawing
-from bridge.lineage.gaps import explained, gaps_in, untraced_in
+from bridge.lineage.gaps import BY_HAND, explained, gaps_in, untraced_in
+from bridge.lineage.job_sql import JobSql
 from bridge.lineage.locations import STORAGE
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Resolver
+from bridge.lineage.unresolved import advice_on
 from bridge.lineage.writer import FlowWriter, Update
-from bridge.model import Scope
+from bridge.model import Reference, Scope
 from bridge.sql.records import UNPARSED
 from bridge.state import format_1, processes
 from bridge.state.flows import FlowRecord
@@ -24,8 +27,6 @@ from bridge.state.types import PROCESS
 
 Pair = tuple[FlowRecord, FlowRecord | None]  # A record as it should be, and as Atlas holds it.
 Item = TypeVar("Item")
-
-NAMES_TOLD = 3
 
 
 class RecordBatch:
@@ -40,6 +41,7 @@ class RecordBatch:
         self.resolver = Resolver(context, leaving)
         self._was_caught_up = context.run.search.is_caught_up  # When the resolver began to read.
         self.failed: set[str] = set()
+        self.unrelated: dict[str, Collection[Reference]] = {}  # By record, as `Flow.unrelated` has them.
 
     def draw(self, pairs: Sequence[Pair], *, distrust: bool = False) -> None:
         distrust = distrust or self._run.options.backfill
@@ -59,8 +61,8 @@ class RecordBatch:
 
         halving(items, attempt, lambda item, error: self._fail(record_for(item), error), is_own_fault)
 
-    def discard(self, records: Iterable[FlowRecord]) -> None:
-        self._write([Update(record, record, {}, discard=True) for record in records])
+    def discard(self, records: Iterable[FlowRecord], *, was_wrong: bool = False) -> None:
+        self._write([Update(record, record, {}, discard=True, was_wrong=was_wrong) for record in records])
 
     def keep(self, pairs: Iterable[Pair]) -> None:
         """Store records as they are, to be drawn later."""
@@ -119,7 +121,12 @@ class RecordBatch:
         if view and (record.consulted is None or self._run.options.backfill):
             self._run.checkpoint()
             return replace(record, consulted=parsing.tables_named_in(view), schemas="")
-        return record
+        job = self._job_sql(record)
+        return job.with_tables() if job and (record.consulted is None or self._run.options.backfill) else record
+
+    def _job_sql(self, record: FlowRecord) -> JobSql | None:
+        is_job = record.query and record.flows and not record.home
+        return JobSql(record, self._run.config.lineage.without_scratch) if is_job else None
 
     def _parse(self, drawing: Drawing) -> None:
         record = drawing.record
@@ -131,10 +138,12 @@ class RecordBatch:
         self._run.checkpoint()
         self._run.count("lineage_parsed")
         record, columns = replace(record, schemas=schemas), drawing.column_names().get
-        view = self._context.views.get(record.name)
-        drawing.record = (
-            parsing.with_view(record, view, columns) if view else parsing.with_columns_renewed(record, columns)
-        )
+        if view := self._context.views.get(record.name):
+            drawing.record = parsing.with_view(record, view, columns)
+        elif job := self._job_sql(record):
+            drawing.record = job.traced(columns)
+        else:
+            drawing.record = parsing.with_columns_renewed(record, columns)
 
     def _as_found(self, records: dict[str, FlowRecord | None]) -> dict[str, FlowRecord | None]:
         """The records, doubting each process that Atlas turns out not to have."""
@@ -171,6 +180,8 @@ class RecordBatch:
             # An old run says nothing of the columns that its tables have today.
             is_new_run = earlier is None or not earlier.ends_digest or earlier.ran_at != record.ran_at
             update = Update(record, earlier, wanted, rewritten=drawing.rewritten(is_new_run=is_new_run))
+            if earlier and update.to_retire and not self._leaving:
+                update.was_wrong = was_wrong(drawing, earlier, self._context.namer, self.unrelated.get(record.name, ()))
             outputs = (guid for process in update.added for guid in process.outputs)
             self._context.keeper.to_review.update(filter(self.resolver.may_keep, (*update.rewritten, *outputs)))
             yield update
@@ -182,19 +193,17 @@ class RecordBatch:
         if record.problem:
             self._run.count("lineage_unparsed")
             if is_news:
-                cause = f"{_subject(record)} is left as it was, since its SQL could not be parsed: {record.problem}."
-                self._context.warn("lineage_unparsed", record.scope, cause)
-        missing = [reference for reference in drawing.unresolved() if reference != ITSELF]
+                cause = f"{_subject(record)} has no column edges, since its SQL could not be parsed: {record.problem}."
+                self._context.warn("lineage_unparsed", record.scope, f"{cause} {BY_HAND}")
+        missing = drawing.unresolved()
         self._run.count("lineage_unresolved", len(missing))
-        if missing and is_news:
-            names = ", ".join(repr(str(reference)[:200]) for reference in missing[:NAMES_TOLD])
-            names += ", ..." if len(missing) > NAMES_TOLD else ""
-            cause = f"{_subject(record)} names what is not in Atlas yet, is ambiguous or was created later: {names}."
-            self._context.warn("lineage_unresolved", record.scope, cause)
+        for advice in advice_on(missing, drawing, self.resolver) if is_news and missing else ():
+            self._context.warn("lineage_unresolved", record.scope, f"{_subject(record)} {advice}")
         if untraced := untraced_in(record):
             self._run.count("lineage_untraced", len(untraced))
+            has_output = any(drawing.ends().get(output) for flow in drawing.flows for output in flow.outputs)
             is_told = missing or all(cause == UNPARSED for _, cause in untraced)
-            if not is_told and (is_news or not earlier or untraced != untraced_in(earlier)):
+            if has_output and not is_told and (is_news or not earlier or untraced != untraced_in(earlier)):
                 self._context.warn("lineage_untraced", record.scope, f"{_subject(record)} {explained(untraced)}")
 
 

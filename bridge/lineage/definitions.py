@@ -124,7 +124,9 @@ class Definitions:
             self._context.has_changed_tables |= outcome.changed and outcome.stored is not None
             is_renamed = outcome.stored is not None and outcome.stored.qualified_name != home.qualified_name
             is_news = not is_alone or not outcome.stored or is_renamed
-            if outcome.changed and (is_news or _has_column_with_lineage(table, outcome)):
+            if outcome.changed and (
+                is_news or _has_column_with_lineage(table, outcome) or _may_gain_edges(table, outcome)
+            ):
                 self._arrive([mention])
 
     def _arrive(self, mentions: Iterable[str]) -> None:
@@ -141,7 +143,7 @@ class Definitions:
         context, is_known = self._context, table.flows is not None
         location = self._location(table) or (None if is_known else held.location)
         if table.query or is_known:
-            held = self._with_query(held, table.query)
+            held = self._with_query(held, table.query and context.namer.with_claimed_catalogs(table.query, source))
         flows = held.flows if table.flows is None else tuple(self._own(flow, home) for flow in table.flows)
         origins = {reference.system for flow in flows for reference in flow.inputs}
         origins |= {location.system} if location else set()
@@ -168,6 +170,8 @@ class Definitions:
         if query_digest != held.query_digest:
             masked = query and query._replace(sql=mask_literals(query.sql, query.dialect))
             held = replace(held, query=masked, query_digest=query_digest, consulted=None, schemas="", problem=None)
+        if held.problem and held.is_format_1:  # It may have the edges of earlier SQL, or parse today.
+            held = replace(held, consulted=None, schemas="")
         if query is None:
             return replace(held, derived=None)
         if not held.schemas or self._run.options.backfill or self._characters < MOST_CHARACTERS_HELD:
@@ -221,3 +225,12 @@ def _has_column_with_lineage(table: Table, outcome: Outcome) -> bool:
     dropped = {member.attributes.get("name") for member in members if not member.active}
     dropped -= {member.attributes.get("name") for member in members if member.active}
     return bool(dropped) and any(".".join(column.path) in dropped for column in table.columns)
+
+
+def _may_gain_edges(table: Table, outcome: Outcome) -> bool:
+    """A job's event can overtake that of the column which it added."""
+    own = bool(table.location) + bool(table.query) + len(table.flows or ())
+    if outcome.stored is None or len(outcome.stored.related("outputFromProcesses")) <= own:
+        return False
+    known = {member.attributes.get("name") for member in outcome.stored.members.values()}
+    return any(".".join(column.path) not in known for column in table.columns)

@@ -13,7 +13,7 @@ from bridge.lineage.meaning import columns_meant, columns_to_remember, table_mea
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Columns, End, Resolver
 from bridge.model import ColumnEdge, Field, Flow, Reference
-from bridge.model.flows import GUESS, run_time
+from bridge.model.flows import GUESS, RENAME, run_time
 from bridge.state.digests import digest, token
 from bridge.state.flows import FlowRecord, end_key
 from bridge.state.processes import COLUMN_PREFIX, Process
@@ -36,15 +36,20 @@ class Drawing:
     @property
     def flows(self) -> Sequence[Flow]:
         record = self.record
+        stated = [self._as_moved(flow) for flow in record.all_flows]
         guesses = (
             Flow(f"{flow.key}?", flow.name, GUESS, flow.possible_inputs, flow.outputs, ran_at=flow.ran_at)
-            for flow in record.all_flows
+            for flow in stated
             if flow.possible_inputs
         )
-        flows = (*record.all_flows, *guesses)
+        flows = (*stated, *guesses)
         if record.location is None or record.home is None:
             return flows
         return (Flow("storage", f"storage of {record.home.table}", "STORAGE", (record.location,), (ITSELF,)), *flows)
+
+    def _as_moved(self, flow: Flow) -> Flow:
+        moved = self.record.moved
+        return flow.renamed(lambda name: moved.outputs[0] if name in flow.outputs else name) if moved else flow
 
     @property
     def table(self) -> str:
@@ -88,6 +93,8 @@ class Drawing:
             for ref in self.references()
         }
         ends |= {path: resolver.path(path, self.table) for path in self.paths()}
+        if record.moved:  # Its SQL is read against the columns of the table that its output became.
+            ends |= dict.fromkeys(record.all_flows[0].outputs, ends[record.moved.outputs[0]])
         if home := record.home:
             # A record that is never rechecked is drawn straight after its table was written, so that is not read again.
             unread = End(home.guid, home.type, home.qualified_name)
@@ -131,7 +138,8 @@ class Drawing:
 
     def unresolved(self) -> list[Reference]:
         ends = self.ends()
-        return sorted({ref for flow in self.flows for ref in (*flow.inputs, *flow.outputs) if not ends.get(ref)})
+        named = {ref for flow in self.flows if flow.operation != RENAME for ref in (*flow.inputs, *flow.outputs)}
+        return sorted(ref for ref in named - {ITSELF} if not ends.get(ref) and not self._resolver.is_short_lived(ref))
 
     def edges(self) -> Iterator[tuple[Flow, list[End], list[End]]]:
         """Each flow that has something on both sides, with its inputs and outputs."""
@@ -178,7 +186,7 @@ class Drawing:
 
     def _overwritten(self, flow: Flow, output: Reference, columns: dict[Reference, Columns]) -> Iterator[str]:
         ends, own = self.ends(), columns.get(output)
-        end, is_statement = ends.get(output), flow is self.record.derived
+        end, is_statement = ends.get(output), self.record.derived is not None and not self.record.flows
         # A path, a shard or a scratch table stands for a table of which it may be only a part.
         if end is None or output.system in STORAGE or output.path[-1].lower() not in end.qualified_name.lower():
             return

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from bridge.lineage.drawing import Drawing
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import End, Resolver
-from bridge.model.flows import ANY_COLUMN, GUESS, Untraced
+from bridge.model.flows import ANY_COLUMN, GUESS, RENAME, Untraced
 from bridge.model.paths import is_hidden
 from bridge.sql.records import IN_FILES
 from bridge.state.flows import FlowRecord, Gap
 
 MOST_NAMED = 3
+BY_HAND = "Classify what it fills by a rule, or declare its edges in a `file` source."
 
 
 def gaps_in(drawing: Drawing, resolver: Resolver) -> tuple[Gap, ...]:
@@ -27,9 +28,9 @@ def gaps_in(drawing: Drawing, resolver: Resolver) -> tuple[Gap, ...]:
 
 
 def untraced_in(record: FlowRecord) -> list[Untraced]:
-    """Files are left out, since nobody can give them columns."""
+    """Files are left out, since nobody can give them columns. So is a rename, whose old name is gone."""
     flow = record.derived if record.with_columns and not record.problem else None
-    return [each for each in (flow.untraced if flow else ()) if each.cause != IN_FILES]
+    return [each for each in (flow.untraced if flow and flow.operation != RENAME else ()) if each.cause != IN_FILES]
 
 
 def explained(untraced: Sequence[Untraced]) -> str:
@@ -56,9 +57,10 @@ def _places(drawing: Drawing, resolver: Resolver) -> Iterator[tuple[str, Iterabl
                 yield "hidden_path", outputs, resolver.written(end), f"{cause} Put a table there, or declare its edges."
     if record.problem:
         ends = drawing.ends()
-        known = record.derived.inputs if record.derived else ()
-        targets = map(ends.get, record.derived.outputs if record.derived else [ITSELF])
-        cause = f"Its SQL could not be parsed: {record.problem}. Classify its columns yourself, or declare its edges."
+        flows = [flow for flow in drawing.flows if not record.home or flow is record.derived]
+        known = (name for flow in flows for name in flow.inputs)
+        targets = map(ends.get, [ITSELF] if record.home else flows[0].outputs)
+        cause = f"The SQL that fills it could not be parsed: {record.problem}. {BY_HAND}"
         yield "unparsed", targets, filter(None, map(ends.get, known)), cause
     elif record.derived and (untraced := untraced_in(record)):
         ends = drawing.ends()

@@ -7,10 +7,12 @@ from dataclasses import replace
 from bridge.common.batching import chunks
 from bridge.lineage.batch import RecordBatch
 from bridge.lineage.context import LineageContext
+from bridge.lineage.jobs import added_up, is_sibling, job_records, with_flow
+from bridge.lineage.moves import Moves, time_written
 from bridge.lineage.open_runs import completed
 from bridge.lineage.statements import Statements
 from bridge.model import Cursor, Flow, Query, Scope, Unreadable
-from bridge.model.paths import name_without_values
+from bridge.model.flows import RENAME, run_time
 from bridge.sources.base import History, Source
 from bridge.sources.shared.jobs import is_in_the_future
 from bridge.state.digests import token
@@ -32,7 +34,8 @@ class HistoryReader:
         self._source = source
         self._scope = scope
         self._cursor_name = token("cursor", context.recheck_key(source), source.name)
-        self._flows: dict[str, FlowRecord] = {}
+        self._flows: dict[str, Flow] = {}  # By key.
+        self._moves: list[Flow] = []
         self._parts: list[Flow] = []
         self._statements = Statements(context, source, scope)
         self._stored_cursor: FlowRecord | None = None
@@ -87,26 +90,32 @@ class HistoryReader:
             self._add_flow(item.without_secrets())
 
     def _add_flow(self, flow: Flow) -> None:
-        # A key or a name may spell out a path, with its partition values.
-        stored = flow._replace(key=token(flow.key), name=name_without_values(flow.name))
-        self._wait(replace(self._context.blank_record(self._source, flow.key), flows=(stored,)))
-
-    def _wait(self, record: FlowRecord) -> None:
-        if not _is_older(record, self._flows.get(record.name)):
-            self._flows[record.name] = record
+        if flow.operation == RENAME:
+            self._moves.append(flow)
+            return
+        other = self._flows.get(flow.key)
+        if other and is_sibling(flow, other):
+            self._flows[flow.key] = added_up(other, flow)
+        elif not other or not _is_before(run_time(flow) or None, run_time(other)):
+            self._flows[flow.key] = flow
 
     def _flush(self) -> None:
         batch = RecordBatch(self._context, scope=self._scope)  # One for all, so that a table's columns are read once.
-        for record in self._statements.drain(batch):
-            self._wait(record)
+        records, moves = self._statements.drain(batch)
         if self._parts:
             self._join_parts(batch)
-        records, self._flows = self._flows, {}
-        self.seen.update(records)
-        for some in chunks(records.values()):
+        flows, moves, self._flows, self._moves = self._flows, moves + self._moves, {}, []
+        records += job_records(self._context, self._source, batch, list(flows.values()))
+        mover, latest = Moves(self._context, self._source, batch), dict[str, FlowRecord]()
+        for record in mover.applied(records, moves):
+            if not _is_older(record, latest.get(record.name)):
+                latest[record.name] = record
+        self.seen.update(latest)
+        for some in chunks(latest.values()):
             held = self._context.records.named(record.name for record in some)
-            pairs = ((record, held.get(record.name)) for record in some)
+            pairs = [(record, held.get(record.name)) for record in some]
             batch.draw([(self._merged(record, earlier), earlier) for record, earlier in pairs])
+        mover.finish(latest)
         self._all_written &= not batch.failed
         if self._cursor and self._all_written:
             batch.keep([(self._cursor, self._stored_cursor)])
@@ -121,8 +130,14 @@ class HistoryReader:
         """The record of the newer run, knowing what is drawn for the older."""
         if held is None:
             return record
+        if record.flows and held.flows and is_sibling(record.flows[0], held.flows[0]):
+            record = with_flow(record, added_up(held.flows[0], record.flows[0]))
         if _is_older(record, held):
             return replace(held, with_columns=record.with_columns)
+        if record.flows and (record.flows, record.moved) == (held.flows, held.moved):  # Its SQL is traced already.
+            record = replace(
+                record, derived=held.derived, problem=held.problem, consulted=held.consulted, schemas=held.schemas
+            )
         return replace(
             record,
             source=held.source if held.source in self._run.config.sources else record.source,
@@ -138,6 +153,9 @@ class HistoryReader:
 
 
 def _is_older(record: FlowRecord, other: FlowRecord | None) -> bool:
-    if other is None or other.ran_at is None or is_in_the_future(other.ran_at):  # A wrong clock proves nothing.
-        return False
-    return record.ran_at is not None and record.ran_at < other.ran_at
+    return other is not None and _is_before(time_written(record), time_written(other))
+
+
+def _is_before(one: float | None, other: float | None) -> bool:
+    """A wrong clock proves nothing."""
+    return one is not None and other is not None and one < other and not is_in_the_future(other)

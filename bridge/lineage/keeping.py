@@ -115,12 +115,15 @@ class Keeper:
         since = cause.at or time.time()
         holders = holders_of(self._run, data, cause.scope.source)
         holders = {guid: holder for guid, holder in holders.items() if holder.table.guid not in self.gone}
-        reasons = dict.fromkeys(holders, WRONG_EDGE) if cause.was_wrong else self._following(graph, cause, data, since)
+        following = self._following(graph, cause, data, since)
         graph.load(carried.origin for carried in lost)
         for carried, losers in sorted(lost.items()):
             origin = (
                 graph.entities[carried.origin].qualified_name if carried.origin in graph.entities else carried.origin
             )
+            # What is attached to a folder holds for all below it, whatever else the edge from there carried.
+            is_wrong = cause.was_wrong and not origin.startswith(("s3://", "gs://"))
+            reasons = dict.fromkeys(holders, WRONG_EDGE) if is_wrong else following
             among, covered = {entity.guid for entity in losers}, set[str]()
             for guid in (entity.guid for entity in losers if entity.guid in holders and entity.guid not in reasons):
                 if guid not in covered and self._attach(holders[guid], carried, Kept((origin,), since)):

@@ -16,7 +16,7 @@ _FILL_EXISTING_COLUMNS = ("INSERT", "MERGE")
 
 def table_meant(record: FlowRecord, reference: Reference, resolver: Resolver) -> End | None:
     """The table that was found earlier still counts while its source is off, and, except in a view, after a rename."""
-    guid = record.ends.get(end_key(reference))
+    guid = None if resolver.is_foreign(reference) else record.ends.get(end_key(reference))
     earlier = resolver.with_guid(guid) if guid else None
     is_known_run = record.ran_at is not None and record.ran_at == record.ends_as_of
     if earlier and earlier.was_renamed and is_known_run:

@@ -6,17 +6,19 @@ from urllib.parse import quote_plus
 
 from bridge.atlas.limits import MAX_QUALIFIED_NAME
 from bridge.context.run import Run
-from bridge.model import Reference, Scope, Shape, SourceError
+from bridge.model import Query, Reference, Scope, Shape, SourceError
 from bridge.model.paths import is_file_name, location_outline, outline, written_paths
 from bridge.model.shape import HIVE
 from bridge.model.spelling import first_spelling
 from bridge.sources.base import Source
-from bridge.sources.shared.dataset_names import places_of
+from bridge.sources.shared.dataset_names import ENGINES, catalogs_of
 from bridge.state.digests import token
 from bridge.state.paths import MAX_PATH_DEPTH
 
 ITSELF = Reference("itself", "", ())  # The table whose definition this is.
 HDFS_PATH = "hdfs_path"
+# What engines usually call the catalog of a Hive metastore or of Glue.
+_HIVE_CATALOGS = ("hive", "glue", "awsdatacatalog", "spark_catalog", "iceberg", "delta", "delta_lake", "hudi")
 
 
 class Candidate(NamedTuple):
@@ -46,7 +48,15 @@ class Namer:
         self._settings = run.config.lineage
         self._hook_namespace = self._settings.hook_namespace or run.config.path_namespace
         self._catalogs = [(source, source.own_shape) for source in run.sources if source.own_shape]
-        self._aliases = {source: places_of(source.settings.aliases) for source, _ in self._catalogs}
+        # By source and server, the catalogs that its aliases name there. "" stands for an alias that names none.
+        self._aliases: dict[tuple[Source, tuple[str, str]], set[str]] = {}
+        self._claims: dict[str, set[Source]] = {}  # By catalog, the sources that the config gives its name.
+        for source, _ in self._catalogs:
+            aliases = list(catalogs_of(source.settings.aliases))
+            for place, catalog in aliases:
+                self._aliases.setdefault((source, place), set()).add(catalog)
+            for catalog in filter(None, (*(name for _, name in aliases), *(t.catalog for t in source.trino_catalogs))):
+                self._claims.setdefault(catalog.lower(), set()).add(source)
         self._silent: set[Source] = set()
         self._shapes = {shape.table.type: shape for shape in (HIVE, *(shape for _, shape in self._catalogs))}
 
@@ -59,10 +69,39 @@ class Namer:
         """More than one if several sources answer to the name."""
         found = [match for source, shape in self._catalogs for match in self._in_source(source, shape, reference)]
         covered = [candidate for candidate, is_covered in found if is_covered]
-        if not found and reference.system == "hive" and len(reference.path) >= 2:
+        is_hive = len(reference.path) == 2 or (len(reference.path) == 3 and reference.path[0].lower() in _HIVE_CATALOGS)
+        if not found and reference.system == "hive" and is_hive:
             name = self._settings.without_scratch(".".join(reference.path[-2:]).lower())
             return [Candidate(HIVE.table.type, f"{name}@{self._hook_namespace}", by_hook=True)]
         return list(dict.fromkeys(covered or (candidate for candidate, _ in found)))
+
+    def is_foreign(self, reference: Reference) -> bool:
+        """Whether it is on a server that a source lists, in a catalog that no source is known by."""
+        place = (reference.system, reference.place.lower())
+        return (
+            len(reference.path) > 2 and any(place == each for _, each in self._aliases) and not self.tables(reference)
+        )
+
+    def has_named_catalogs(self, reference: Reference) -> bool:
+        """Whether the config says which catalogs of this server are its sources', so that no other can be."""
+        place = (reference.system, reference.place.lower())
+        return all("" not in catalogs for (_, each), catalogs in self._aliases.items() if each == place)
+
+    def with_claimed_catalogs(self, query: Query, source: Source) -> Query:
+        """The catalog that a view records is its own source's, unless the config gives that name to another."""
+        catalogs = dict(query.catalogs)
+        for name, sources in self._claims.items() if catalogs else ():
+            if any(each.name == source.name for each in sources):
+                catalogs[name] = query.catalogs[0][1]
+            elif len(names := {each.name for each in sources}) == 1:
+                catalogs[name] = Reference("source", names.pop(), ())
+            else:
+                catalogs.pop(name, None)
+        return query._replace(catalogs=tuple(sorted(catalogs.items())))
+
+    def is_adrift(self, table: Reference) -> bool:
+        """dbt on Athena may build in a database of its own, so only a later statement tells which table this builds."""
+        return table.system == "glue" and self._settings.may_lie_elsewhere("".join(table.path[-1:]))
 
     def folder(self, location: Reference, table: str = "") -> Reference:
         """The lasting path of a location. `table` is the one whose definition names it as its origin."""
@@ -101,10 +140,11 @@ class Namer:
         if (address := self._address(source, reference)) is None:
             return
         database, named = address
-        for table in dict.fromkeys((named, self._settings.without_scratch(named))):
+        built = named if self.is_adrift(reference) else self._settings.without_scratch(named)
+        is_covered = source.covers(database, named) or source.covers(database, built)
+        for table in dict.fromkeys((named, built)):
             name = source.naming.qualified_name(database, table)
-            candidate = Candidate(shape.table_level(table).type, name, is_stand_in=table != named)
-            yield candidate, source.covers(database, table)
+            yield Candidate(shape.table_level(table).type, name, is_stand_in=table != named), is_covered
 
     def _address(self, source: Source, reference: Reference) -> tuple[str, str] | None:
         if reference.system == "source":
@@ -113,9 +153,20 @@ class Namer:
         if source in self._silent:
             return None
         try:
-            is_here = (reference.system, reference.place.lower()) in self._aliases[source] or source.owns(reference)
-            return source.address(reference.path) if is_here else None
+            path = self._through_alias(source, reference) or (reference.path if source.owns(reference) else None)
+            return source.address(path) if path else None
         except SourceError as error:
             self._silent.add(source)
             self._run.warn(Scope(source.name), f"Lineage into this source is left as it was. {error}")
             return None
+
+    def _through_alias(self, source: Source, reference: Reference) -> tuple[str, ...] | None:
+        """Its path within the source, if it is on a server that the source lists."""
+        named, path = self._aliases.get((source, (reference.system, reference.place.lower()))), reference.path
+        is_hive = source.shape is not None and source.shape.table is HIVE.table
+        if named is None or len(path) < 3 or reference.system not in (*ENGINES, "hive", "glue"):
+            return None if named is None else path
+        catalog = path[0].lower()
+        usual = (source.name.lower(), source.settings.type, *(_HIVE_CATALOGS if is_hive else ()))
+        is_known = catalog in named or any(catalog == twin.catalog.lower() for twin in source.trino_catalogs)
+        return path[1:] if is_known or ("" in named and catalog in usual and catalog not in self._claims) else None

@@ -18,7 +18,7 @@ def tables_named_in(query: Query) -> tuple[Reference, ...]:
     from bridge.sql.lineage import tables_in_jobs
 
     names = tables_in_jobs(_jobs(query), query.dialect, query.home.path)
-    return tuple(sorted({*(query.home._replace(path=name) for name in names), *filter(None, [query.destination])}))
+    return tuple(sorted({*map(query.table, names), *filter(None, [query.destination])}))
 
 
 def statement_flows(query: Query, columns: ColumnNames) -> tuple[list[Flow], dict[str, str]]:
@@ -34,14 +34,12 @@ def statement_flows(query: Query, columns: ColumnNames) -> tuple[list[Flow], dic
 
 
 def with_view(record: FlowRecord, query: Query, columns: ColumnNames) -> FlowRecord:
-    """What cannot be parsed keeps its earlier lineage, unless the system itself says what the view reads."""
+    """What cannot be parsed has edges only from what the system itself says that the view reads."""
     name = record.home.table if record.home else ""
     try:
         flows = _view_flows(query, columns)
     except Unparsed as error:
-        flow = record.derived
-        if query.known_inputs and not (flow and set(flow.inputs) == set(query.known_inputs)):
-            flow = Flow("view", name, "CREATE_VIEW", query.known_inputs, (ITSELF,))
+        flow = Flow("view", name, "CREATE_VIEW", query.known_inputs, (ITSELF,)) if query.known_inputs else None
         return replace(record, derived=flow, problem=str(error))
     return replace(record, derived=flows[0]._replace(key="view", name=name) if flows else None, problem=None)
 
@@ -110,7 +108,7 @@ def united(flows: Sequence[Flow]) -> Flow:
 
 
 def _table(query: Query, name: Name) -> Reference:
-    return ITSELF if name == _THE_VIEW else query.home._replace(path=name)
+    return ITSELF if name == _THE_VIEW else query.table(name)
 
 
 def _reference(query: Query, end: Name | Location) -> Reference | None:

@@ -13,7 +13,15 @@ from bridge.lineage.locations import STORAGE, Holders, holders_of
 from bridge.lineage.naming import HDFS_PATH, Candidate
 from bridge.lineage.planned import PLANNED, planned_column_guid, planned_guid
 from bridge.model import Reference, Shape
-from bridge.model.paths import FILE_SYSTEMS, data_set_path, is_partition, job_outline, outline, without_numbers
+from bridge.model.paths import (
+    FILE_SYSTEMS,
+    data_set_path,
+    is_partition,
+    job_outline,
+    lasting_path,
+    outline,
+    without_numbers,
+)
 from bridge.sql.records import Unordered
 from bridge.state.group import readers_in
 from bridge.state.kept import KEPT
@@ -133,6 +141,28 @@ class Resolver:
         """The tables that have this name today."""
         found = [(end, each.is_stand_in) for each in self._candidates[table] if (end := self._named(each))]
         return [end for end, is_stand_in in found if not is_stand_in] or [end for end, _ in found]
+
+    def is_foreign(self, table: Reference) -> bool:
+        return not self.candidates(table) and self._context.namer.is_foreign(table)
+
+    def is_short_lived(self, table: Reference) -> bool:
+        """Whether it has a scratch name, and is not in Atlas under that name."""
+        is_scratch = table.system not in FILE_SYSTEMS and self._run.config.lineage.is_scratch("".join(table.path[-1:]))
+        return is_scratch and not any(self._named(each) for each in self.candidates(table) if not each.is_stand_in)
+
+    def spelled(self, table: Reference) -> str:
+        """The same however a table is named, and for every run of a scratch table."""
+        names = (each.qualified_name for each in self._context.namer.tables(table) if not each.is_stand_in)
+        return self._run.config.lineage.without_run_ids(min(names, default=str(table)))
+
+    def lasting(self, reference: Reference) -> str:
+        """The same for each build, day and shard of one data set."""
+        namer = self._context.namer
+        if reference.system in STORAGE:
+            return str(reference._replace(path=lasting_path(namer.plain(reference).path)))
+        stands_in = self.is_short_lived(reference) and not namer.is_adrift(reference)
+        name = self.spelled(reference)
+        return self._run.config.lineage.without_scratch(name) if stands_in else name
 
     def stored_at(self, location: Reference) -> End | None:
         """The one table that holds it, or else the path."""

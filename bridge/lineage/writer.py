@@ -127,6 +127,8 @@ class FlowWriter:
         writing.upsert(client, [entity_of(_interim(update)) for update in updates])
         create = processes.create_in_rounds if self._needs_rounds(updates) else processes.create
         create(client, [item for update in updates for item in update.to_send], patience)
+        for update in updates:
+            processes.hand_over(client, update.retiring, update.to_send)
         self._keep_classifications(updates)
         if retiring := [guid for update in updates for guid in update.retiring]:
             self._run.propagation.wait()

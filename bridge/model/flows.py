@@ -1,13 +1,17 @@
 """Lineage as sources report it: by name, before anything is resolved to an entity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 from bridge.common.secrets import redact_patterns, without_credentials
 from bridge.model.paths import without_people
 
 SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
+JOB, RENAME = "JOB", "RENAME"
+BETWEEN_RUNS = ";\n\n"  # In the SQL of runs that add up. Masked SQL has no line break of its own.
+MOST_SQL = 100_000  # Characters, for one job.
 GUESS = "GUESS"  # The operation of an edge that may not exist. No classification propagates along it.
 ANY_COLUMN = "*"
 
@@ -87,6 +91,11 @@ class Flow(NamedTuple):
     untraced: tuple[Untraced, ...] = ()
     overwrites: bool = False  # Nothing that its outputs held before can have survived it.
     possible_inputs: tuple[Reference, ...] = ()  # Read by the same run, which does not say what they fed.
+    dialect: str = ""  # Set for a job whose `sql` is to be traced.
+    parent: str = ""  # The id of the run that started this one. The runs of a job that share it add up.
+    # Each name with another for the same data set, such as its location, in case Atlas has no such table. Not stored.
+    other_names: tuple[tuple[Reference, Reference], ...] = ()
+    unrelated: frozenset[Reference] = frozenset()  # The run reads these, but only `inputs` can feed this. Not stored.
     uses: tuple[Use, ...] = ()
     absent: tuple[str, ...] = ()  # The columns that its SQL names, and that none of its tables has.
 
@@ -147,9 +156,16 @@ class Query(NamedTuple):
     known_inputs: tuple[Reference, ...] = ()
     layouts: tuple[Layout, ...] = ()  # Of what the SQL takes by position.
     variables: tuple[str, ...] = ()  # In lower case, the names in it that are parameters or variables, not columns.
+    # For a view that a Trino cluster made, where each of that cluster's catalogs is. The path stands for its name.
+    catalogs: tuple[tuple[str, Reference], ...] = ()
     # These two are not stored.
     overwrites: bool = False  # The rows of a plain SELECT replaced all that the destination held.
     statements: tuple["Query", ...] = ()  # Those of a script, if the system tells of each.
+
+    def table(self, name: tuple[str, ...]) -> Reference:
+        """The table that the SQL names, once `home` has completed its name."""
+        catalog = dict(self.catalogs).get(name[0]) if len(name) == 3 else None
+        return catalog._replace(path=(*catalog.path, *name[1:])) if catalog else self.home._replace(path=name)
 
     def as_stored(self, masked_sql: str) -> "Query":
         return self._replace(sql=masked_sql, overwrites=False, statements=())
@@ -164,3 +180,10 @@ class Cursor(NamedTuple):
 def run_time(item: Flow | Query) -> float:
     """In epoch seconds, for ordering. What has no time comes first."""
     return item.ran_at.timestamp() if item.ran_at else 0.0
+
+
+def joined_sql(texts: Iterable[str | None], separator: str = BETWEEN_RUNS) -> str | None:
+    """Each distinct piece once, for as long as they fit."""
+    pieces = dict.fromkeys(piece for text in texts if text for piece in text.split(separator))
+    fitting = (piece for piece, total in zip(pieces, accumulate(map(len, pieces)), strict=True) if total <= MOST_SQL)
+    return separator.join(fitting) or None

@@ -130,6 +130,7 @@ class _Reader:
             rf"ALTER\s+(?:TABLE|(?:MATERIALIZED\s+)?VIEW)\s+(?:IF\s+EXISTS\s+)?(?P<old>{NAME})\s+RENAME\s+TO\s+"
             rf"(?P<new>{NAME})": self._alter_rename,
             r"RENAME\s+TABLE\b": self._rename,
+            rf"EXCHANGE\s+TABLES\s+(?P<one>{NAME})\s+AND\s+(?P<other>{NAME})": self._exchange,
             rf"DROP\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?(?P<table>{NAME})": self._drop,
             rf"(?:TRUNCATE(?:\s+TABLE)?|DELETE(?:\s+FROM)?)\s+(?P<table>{NAME})"
             r"(?:\s+WHERE\s+(?:TRUE|1\s*=\s*1))?$": self._truncate,
@@ -223,6 +224,11 @@ class _Reader:
     def _rename(self, text: Text, match: re.Match[str]) -> list[Statement]:
         pairs = re.findall(rf"(?<![^\s,])({NAME})\s+TO\s+({NAME})", text.outline[match.end() :], re.I)
         return [Copy("RENAME", self._parts(new), self._parts(old)) for old, new in pairs]
+
+    def _exchange(self, _: Text, match: re.Match[str]) -> list[Statement]:
+        one, other = self._parts(match["one"]), self._parts(match["other"])
+        aside = (*one[:-1], f"{one[-1]} (exchanged)")
+        return [Copy("RENAME", aside, one), Copy("RENAME", one, other), Copy("RENAME", other, aside)]
 
     def _drop(self, _: Text, match: re.Match[str]) -> list[Statement]:
         return [Drop(self._parts(match["table"]))]

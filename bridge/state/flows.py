@@ -38,7 +38,7 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class FlowRecord:
-    """One table's definition, one job, one statement from history, one job's open runs, or one source's cursor."""
+    """A table's definition, a job, a statement from history, a job's open runs, a name's moves, or a cursor."""
 
     name: str
     source: str = ""
@@ -52,7 +52,8 @@ class FlowRecord:
     query_digest: str = ""  # Of a view's query before masking.
     with_columns: bool = True
     cursor: str | None = None
-    parts: tuple[Flow, ...] = ()  # Of the runs that wait for more events.
+    parts: tuple[Flow, ...] = ()  # Of the runs that wait for more events, or the last moves from and to a name.
+    moved: Flow | None = None  # The last step that took what the run wrote to a table of another name.
     # What came of parsing `query`.
     derived: Flow | None = None
     problem: str | None = None
@@ -75,11 +76,13 @@ class FlowRecord:
     # These describe the entity that holds the record, and are not stored in it.
     guid: str = field(default="", compare=False)
     written: float = field(default=0, compare=False)
+    is_format_1: bool = field(default=False, compare=False)
     unreadable: str = ""  # Why its content cannot be read. Such a record is never written.
 
     @property
     def all_flows(self) -> tuple[Flow, ...]:
-        return (*self.flows, self.derived) if self.derived else self.flows
+        """What is traced from a job's SQL stands in for what its events say."""
+        return (*(self.flows if self.home else ()), self.derived) if self.derived else self.flows
 
     @property
     def follows(self) -> bool:
@@ -116,6 +119,8 @@ _FLOW = codec.record(
     absent=_TEXTS,
     overwrites=codec.FLAG,
     possible_inputs=_REFERENCES,
+    dialect=codec.TEXT,
+    parent=codec.TEXT,
 )
 FLOWS = codec.many(_FLOW)
 QUERY = codec.record(
@@ -128,6 +133,10 @@ QUERY = codec.record(
     known_inputs=_REFERENCES,
     layouts=codec.many(codec.record(Layout, schema=codec.TEXT, name=codec.TEXT, columns=_TEXTS)),
     variables=_TEXTS,
+    catalogs=codec.Codec(
+        lambda pairs: codec.by_key(REFERENCE).encode(dict(pairs)),
+        lambda values: tuple(codec.by_key(REFERENCE).decode(values).items()),
+    ),
 )
 _HOME = codec.record(
     Home,
@@ -152,6 +161,7 @@ _RECORD = codec.record(
     with_columns=codec.FLAG,
     cursor=codec.TEXT,
     parts=FLOWS,
+    moved=_FLOW,
     derived=_FLOW,
     problem=codec.TEXT,
     consulted=_REFERENCES,
@@ -201,4 +211,4 @@ def record_of(entity: Stored) -> FlowRecord:
         record = FlowRecord(name, unreadable=f"the {RECORD} {name} cannot be read: {error}")
     except codec.DAMAGE:
         record = FlowRecord(name, unreadable=f"the {RECORD} {name} was edited and cannot be read; delete that entity")
-    return replace(record, guid=entity.guid, written=entity.updated / 1000)
+    return replace(record, guid=entity.guid, written=entity.updated / 1000, is_format_1=version == "1")

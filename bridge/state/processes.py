@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bridge.atlas import edges, writing
+from bridge.atlas.annotations import peoples_work
 from bridge.atlas.batches import batches
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasError
@@ -17,6 +18,7 @@ from bridge.atlas.stored import PROCESS_SIDES, Json, Stored, placeholder, pointe
 from bridge.atlas.waiting import Patience
 from bridge.model.flows import GUESS
 from bridge.state.digests import digest
+from bridge.state.duplicates import take_over
 from bridge.state.types import COLUMN_PROCESS, PROCESS, marker
 
 COLUMN_PREFIX = "column:"
@@ -125,6 +127,16 @@ def _passed_on(entity: Stored) -> frozenset[tuple[str, str]]:
     return frozenset(
         (tag["typeName"], digest([tag.get("attributes"), tag.get("validityPeriods")])) for tag in propagating
     )
+
+
+def hand_over(client: AtlasClient, retiring: Collection[str], successors: Sequence[Process]) -> None:
+    """Copy what people added to these processes to each successor that does the same to one of the same outputs."""
+    for old in by_guid(client, retiring if successors else (), Depth.LINKS):
+        if old.active and peoples_work(old, (), (), {}):
+            outputs = {end["guid"] for end in old.related("outputs")}
+            alike = (each for each in successors if each.attributes["operation"] == old.attributes.get("operation"))
+            for guid in find(client, [each.name for each in alike if outputs.intersection(each.outputs)]).values():
+                take_over(client, guid, old)
 
 
 def retire(

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from functools import cache
 
-from bridge.model import PARAMETER, Container, Table, Unreadable
+from bridge.model import PARAMETER, Table, Unreadable
 from bridge.sync.parts import SourceParts
 
 
@@ -18,7 +17,6 @@ def without_short_lived(
         return items
     names = {name: source.naming.qualified_name(database, name) for name in suspects}
     held = parts.lookup.named((shape.table_level(table).type, name) for table, name in names.items())
-    container = cache(lambda: source.database(database))
 
     def is_real(item: Table | Unreadable) -> bool:
         if (entity := held.get(names[item.name])) and entity.group.get("catalog"):
@@ -26,10 +24,8 @@ def without_short_lived(
         if isinstance(item, Unreadable):  # Lake Formation answers "denied" for a table that has just been dropped.
             return False
         effective = (*item.tags, *(tag for column in item.columns for tag in column.tags))
-        tags = {(tag.kind, tag.key, tag.value) for tag in effective if tag.kind != PARAMETER}
-        if tags and isinstance(around := container(), Container):
-            tags -= {(tag.kind, tag.key, tag.value) for tag in around.tags}
-        return bool(tags) or (settings.without_run_ids(item.name) == item.name and _has_lasted(parts, item))
+        is_tagged = any(tag.kind != PARAMETER and tag not in item.inherited for tag in effective)
+        return is_tagged or (settings.without_run_ids(item.name) == item.name and _has_lasted(parts, item))
 
     # A build renames the live table to its backup name. By its id, the backup would take the live table's entity along.
     return [

@@ -17,7 +17,7 @@ from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
 from openlineage.client.uuid import generate_new_uuid
 
 from bridge.config import parse_config
-from bridge.events import listener
+from bridge.events import listener, server
 from bridge.events.files import apply_files
 from bridge.model import ConfigError, SourceError
 from bridge.sandbox.bigquery import FakeBigQuery, field
@@ -34,6 +34,12 @@ from tests.support.openlineage_events import RunOf, dataset
 from tests.support.proxy import Reply
 
 AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@pytest.fixture(autouse=True)
+def patient_answers(monkeypatch):
+    """So that a busy machine changes no answer."""
+    monkeypatch.setattr(server, "ANSWER_WITHIN_SECONDS", 60)
 
 
 @contextmanager
@@ -195,6 +201,22 @@ def test_the_stock_client_is_answered_once_atlas_has_the_lineage(lake, aws, atla
         proxy.hook = None
         client.emit(event)
         assert atlas.lineage(atlas.get("hive_table", lake.name("copy"))) == {(lake.name("orders"), lake.name("copy"))}
+
+
+def test_a_slow_event_is_answered_in_time_and_still_reaches_atlas(lake, aws, atlas, proxy, monkeypatch):
+    lake.put("orders", "id")
+    lake.put("copy", "id")
+    lake.sync()
+    orders, copy = (dataset(f"table/sales/{t}", f"arn:aws:glue:{aws.region}:{aws.account}") for t in ("orders", "copy"))
+    event, answered = RunOf(lake.namespace).event("COMPLETE", [orders], [copy]), threading.Event()
+    monkeypatch.setattr(server, "ANSWER_WITHIN_SECONDS", 0.1)
+    with listening(lake.settings) as url:
+        proxy.hook = lambda request: answered.wait(20) and None
+        reply = requests.post(f"{url}/api/v1/lineage", json=event, headers=AUTHORISED, timeout=5)
+        answered.set()
+
+    assert reply.status_code == 503
+    assert atlas.lineage(atlas.get("hive_table", lake.name("copy"))) == {(lake.name("orders"), lake.name("copy"))}
 
 
 def test_what_the_endpoint_refuses(lake, aws, proxy):

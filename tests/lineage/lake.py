@@ -1,14 +1,18 @@
 """An in-memory catalog with short ways to state lineage and to read it back. Tables live in `db` unless named."""
 
 import base64
+import uuid
 import zlib
 from datetime import UTC, datetime
+from pathlib import Path
 
 from bridge.atlas.connection import Atlas
 from bridge.atlas.reading import by_guid
 from bridge.context.options import Options
 from bridge.context.run import Run
 from bridge.model import Column, ColumnEdge, Field, Flow, Query, Reference, Scope
+from bridge.sources.base import Context
+from bridge.sources.openlineage import OpenLineageSettings
 from bridge.state.flow_store import FlowStore
 from tests.support.memory import MemoryCatalog
 from tests.sync.builders import table, tags
@@ -51,6 +55,11 @@ class Lake(MemoryCatalog):
     def query(self, sql, ran_at=None, **fields):
         return Query(sql, "athena", Reference("memory", self.namespace, ("db",)), ran_at, **fields)
 
+    def hear(self, *events, **options):
+        """OpenLineage events, in a process that has heard nothing yet."""
+        (source,) = OpenLineageSettings(type="openlineage").open(Context(str(uuid.uuid4()), Path(), self.namespace))
+        return self.sync(PUSHED, pushed_flows={"mem": source.receive(events)}, **options)
+
     def reference(self, name):
         return Reference.from_uri(name) or Reference("memory", self.namespace, ("db", name))
 
@@ -77,8 +86,8 @@ class Lake(MemoryCatalog):
     def writers(self, name):
         return self.atlas.related(self.entity(name), "outputFromProcesses")
 
-    def inherited(self, name):
-        return set(self.atlas.classifications(self.entity(name), propagated=True))
+    def inherited(self, name, database="db"):
+        return set(self.atlas.classifications(self.entity(name, database), propagated=True))
 
     def gaps(self):
         """The kind and the target of each gap in this catalog."""

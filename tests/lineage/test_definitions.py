@@ -76,19 +76,36 @@ def test_an_input_may_arrive_later_change_its_columns_and_be_recreated(lake):
     assert (lake.edges("v"), lake.edges("v.x")) == ({("t", "v")}, {("t.x", "v.x")})
 
 
-def test_what_is_unknown_or_unparsable_keeps_its_lineage(lake):
+def test_what_is_unknown_keeps_its_lineage_and_what_is_unparsable_is_parsed_once(lake):
     lake.add("t", "x")
     lake.add_view("v", "SELECT x FROM t", "x")
     lake.sync()
 
     lake.add("v", "x", kind="view", flows=None)
     lake.sync()
+    assert lake.edges("v.x") == {("t.x", "v.x")}
     lake.add_view("v", "SELECT x FROM (", "x")
     broken, again = lake.sync(), lake.sync()
 
-    assert lake.edges("v.x") == {("t.x", "v.x")}
     assert "could not be parsed" in broken.warnings[0].cause
     assert (again.counts["lineage_unparsed"], again.counts["lineage_parsed"]) == (1, 0)
+
+
+def test_peoples_work_on_a_process_passes_to_the_one_that_replaces_it(lake, atlas):
+    lake.add("a", "x")
+    lake.add("b", "x")
+    lake.add_view("v", "SELECT x FROM a", "x")
+    lake.sync()
+    (old,) = lake.writers("v")
+    atlas.add_label(old, "gold")
+    atlas.set_user_description(old, "Checked by the stewards")
+    lake.add_view("v", "SELECT x FROM b", "x")
+
+    lake.sync()
+
+    (new,) = lake.writers("v")
+    assert new["guid"] != old["guid"]
+    assert (atlas.labels(new), atlas.user_description(new)) == ({"gold"}, "Checked by the stewards")
 
 
 def test_no_literal_reaches_atlas_even_packed(lake, proxy):

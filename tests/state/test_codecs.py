@@ -77,8 +77,10 @@ FLOW_RECORD = FlowRecord(
 )
 LATER_FLOW_RECORD = replace(
     FLOW_RECORD,
+    flows=(FLOW._replace(absent=("fax",), possible_inputs=(TABLE,), dialect="trino", parent="run"),),
+    query=FLOW_RECORD.query._replace(catalogs=(("hive", TABLE),)),
     is_view=True,
-    flows=(FLOW._replace(absent=("fax",), possible_inputs=(TABLE,)),),
+    moved=FLOW,
     gaps=(Gap("guess", "guid", ("guid-5",), "It does not say."),),
 )
 # These samples, as format 2 stores them. The file is never written anew.
@@ -100,7 +102,7 @@ def values_of(record, *, but=()):
 
 @pytest.mark.parametrize(("sample", "empty"), [(LATER_OWNERSHIP, Ownership()), (LATER_FLOW_RECORD, FlowRecord(""))])
 def test_the_samples_use_every_field(sample, empty):
-    stored = values_of(sample, but=("guid", "written", "unreadable"))
+    stored = values_of(sample, but=("guid", "written", "is_format_1", "unreadable"))
 
     assert [name for name, value in stored.items() if value == getattr(empty, name)] == []
 

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from bridge.model import Column, Container, Scope
+from bridge.model import Column, Scope
 from tests.sync.builders import table, tags
 
 RUN_ID = str(uuid.uuid4()).replace("-", "_")
@@ -22,7 +22,6 @@ def catalog(catalog):
 
 
 def test_a_table_is_real_if_it_has_lasted_without_a_run_id_or_has_a_tag_of_its_own(catalog, atlas):
-    catalog.containers["db"] = Container("db", tags=tags(zone="gold"))
     real = [
         aged("customers__bkp_20261231", 7),
         aged("crop_yield__ha", 7),
@@ -32,7 +31,7 @@ def test_a_table_is_real_if_it_has_lasted_without_a_run_id_or_has_a_tag_of_its_o
     ]
     short_lived = [
         aged("young__ha", 5),
-        aged("inherits__dbt_tmp", 0, tags=tags(zone="gold")),
+        aged("inherits__dbt_tmp", 0, tags=tags(zone="gold"), inherited=tags(zone="gold")),
         aged("old__dbt_tmp165448702637", 7),
         aged(f"old__dbt_new_data_{RUN_ID}", 7),
         aged(f"temp_table_{uuid.uuid4().hex}", 7),

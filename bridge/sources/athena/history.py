@@ -32,7 +32,8 @@ _GAP = r"(?:\s++|--[^\n\r]*+|/\*.*?\*/)"
 # CREATE VIEW is left out: a view's lineage comes from its present definition.
 _WRITE = re.compile(
     rf"{_GAP}*+(?:explain{_GAP}++analyze{_GAP}++)?+"
-    rf"(?:(?:insert|merge|update|unload)\b|create{_GAP}++(?:or{_GAP}++replace{_GAP}++)?+table\b.*?\bas\b)",
+    rf"(?:(?:insert|merge|update|unload)\b|create{_GAP}++(?:or{_GAP}++replace{_GAP}++)?+table\b.*?\bas\b"
+    rf"|alter{_GAP}++table{_GAP}++\S++{_GAP}++rename{_GAP}++to\b)",
     re.IGNORECASE | re.DOTALL,
 )
 _EXECUTE = re.compile(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from bridge.model import ColumnEdge, Field, Flow, Query, Reference
 from bridge.model.paths import outline
@@ -9,6 +10,7 @@ from bridge.sources.clickhouse import ddl
 from bridge.sources.clickhouse.settings import BaseClickHouseSettings
 from bridge.sources.clickhouse.system import TableRow
 from bridge.sql.names import locations
+from bridge.sql.records import Unparsed
 
 SYSTEM = "clickhouse"
 _FILE_ENGINES = ("S3", "S3Queue", "GCS", "HDFS")
@@ -43,6 +45,32 @@ class ClickHouseLineage:
 
     def flows(self, table: TableRow, fills: str | None) -> tuple[Flow, ...] | None:
         """`fills` is the table of the data mart whose view this is. None means that the lineage is unknown."""
+        flows = self._engine_flows(table, fills)
+        return None if flows is None else (*flows, *self._computed(table))
+
+    def _computed(self, table: TableRow) -> tuple[Flow, ...]:
+        """A column with a DEFAULT, MATERIALIZED or ALIAS expression holds what the columns in that expression hold."""
+        names = [column.name for column in table.columns]
+        computed = [c for c in table.columns if any(name in c.default_expression for name in names)]
+        if not computed:
+            return ()
+        from bridge.sql.lineage import view_lineage
+
+        this, edges = self._local(table.database, table.name), []
+        for column in computed:
+            with suppress(Unparsed):
+                sql = f"SELECT {column.default_expression} AS value FROM own"
+                write = view_lineage(
+                    sql, SYSTEM, ("",), ("", "computed"), lambda name: names if name[-1] == "own" else None
+                )
+                edges += [
+                    ColumnEdge(Field(this, column.name), tuple(Field(this, n) for _, n in edge.sources), edge.masked)
+                    for edge in write.columns
+                ]
+        name = f"{table.database}.{table.name}"
+        return (Flow(f"computed:{name}", name, "COMPUTE", (this,), (this,), tuple(edges)),) if edges else ()
+
+    def _engine_flows(self, table: TableRow, fills: str | None) -> tuple[Flow, ...] | None:
         this = self._local(table.database, table.name)
         if table.engine == "MaterializedView" and (target := ddl.view_target(table.ddl)):
             return (self._flow(table, "MATERIALIZE", [this], self._local(*target)),)

@@ -1,4 +1,4 @@
-"""Statements from system.query_log that filled a table from others."""
+"""Statements from system.query_log that filled a table from others, or renamed one."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -21,11 +21,11 @@ _PAGE = """
     FROM {log}
     WHERE event_date >= toDate(toDateTime(intDiv({{time:Int64}}, 1000000)))
       AND (finished, query_id) > ({{time:Int64}}, {{id:String}})
-      AND type = 'QueryFinish' AND is_initial_query AND query_kind IN ('Insert', 'Create')
+      AND type = 'QueryFinish' AND is_initial_query AND query_kind IN ('Insert', 'Create', 'Rename')
       AND hasAny(databases, {{databases:Array(String)}})
       AND match(query, {{copies:String}}) AND NOT match(query, {{views:String}})
     ORDER BY finished, query_id LIMIT {{size:UInt32}}"""
-_COPIES = r"(?i)\bSELECT\b"
+_COPIES = r"(?i)\b(?:SELECT|RENAME\s+TABLE|EXCHANGE\s+TABLES)\b"
 _VIEWS = (
     r"(?is)^(?:\s|--[^\n]*\n|/\*.*?\*/)*(?:CREATE|ATTACH)\s+(?:OR\s+REPLACE\s+)?(?:\w+\s+)?(?:VIEW|DICTIONARY)\s"
     r"|`\.(?:tmp\.)?inner"

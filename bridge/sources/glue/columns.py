@@ -7,9 +7,11 @@ from typing import NamedTuple
 from bridge.model import Column
 from bridge.sources.glue.parameters import Parameters, as_tags
 from bridge.sources.shared.aws import Json
+from bridge.sources.shared.schemas import SchemaError, hive_columns
 from bridge.sql.types import hive_type, hive_type_from_spark
 
 _SPARK_SCHEMA = "spark.sql.sources.schema"
+_AVRO_SCHEMA = "avro.schema.literal"
 _SERDE_COMMENT = "from deserializer"  # Hive's filler for a column without a comment.
 
 
@@ -26,12 +28,15 @@ def read_columns(definition: Json, table_format: str | None, stated: Sequence[Js
     parameters = definition.get("Parameters") or {}
     if stated:
         return Schema(_merged(_annotated(stated, listed or ()), keys))
+    if avro := _avro_schema(storage, parameters):
+        return _from_avro(avro, listed or (), keys)
     by_spark = "spark.sql.sources.provider" in parameters or any(name.startswith(_SPARK_SCHEMA) for name in parameters)
     if (by_spark or table_format) and (not listed or _is_only(listed, "col", "array<string>")):
         return _from_spark(parameters, keys)
     if listed and "presto_view" in parameters and _is_only(listed, "dummy", "string"):
         return Schema((), complete=False)
-    complete = bool(listed) or (listed is not None and not storage.get("SchemaReference"))
+    is_elsewhere = storage.get("SchemaReference") or "avro.schema.url" in parameters
+    complete = bool(listed) or (listed is not None and not is_elsewhere)
     return Schema(_merged(listed or (), keys), complete)
 
 
@@ -47,6 +52,23 @@ def _annotated(stated: Sequence[Json], listed: Iterable[Json]) -> list[Json]:
         {**column, "Comment": twin.get("Comment") or column.get("Comment"), "Parameters": twin.get("Parameters")}
         for column, twin in pairs
     ]
+
+
+def _avro_schema(storage: Json, parameters: Parameters) -> str | None:
+    """Hive and Trino take an Avro table's columns from here, the table's property before the SerDe's."""
+    serde = storage.get("SerdeInfo") or {}
+    text = parameters.get(_AVRO_SCHEMA) or (serde.get("Parameters") or {}).get(_AVRO_SCHEMA)
+    return text if (serde.get("SerializationLibrary") or "").endswith("AvroSerDe") and text != "none" else None
+
+
+def _from_avro(text: str, listed: Sequence[Json], keys: Sequence[Json]) -> Schema:
+    try:
+        fields = [{"Name": c.name, "Type": c.type, "Comment": c.description} for c in hive_columns(text, "AVRO")]
+    except SchemaError as error:
+        return Schema(
+            _merged(listed, keys), False, (f"Correct its {_AVRO_SCHEMA}; until then, columns are kept: {error}",)
+        )
+    return Schema(_merged(_annotated(fields, listed) or listed, keys))
 
 
 def _from_spark(parameters: Parameters, keys: Sequence[Json]) -> Schema:

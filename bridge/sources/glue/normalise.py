@@ -213,8 +213,10 @@ def _as_view(table: Table, view: View, definition: Json, home: Reference) -> Tab
         return table._replace(flows=flows)
     text = mask_credentials(view.text)
     expanded = mask_credentials(view.expanded) if view.expanded else None
-    # Each Trino cluster has its own name for a catalog, so the name tells nothing, unless it is one of Glue's own.
-    catalog = view.catalog if view.catalog and "/" in view.catalog else home.path[0]
+    catalog = view.catalog or home.path[0]
+    # Each Trino cluster has its own name for the view's catalog. Only a name with a slash is one of Glue's own.
+    is_own = catalog != home.path[0] and "/" not in catalog
+    catalogs = ((catalog, home._replace(path=home.path[:1])),) if is_own else ()
     query_home = home._replace(path=(catalog, view.database or home.path[-1]))
     attributes = {
         "viewOriginalText": mask_values(text, view.dialect),
@@ -222,5 +224,5 @@ def _as_view(table: Table, view: View, definition: Json, home: Reference) -> Tab
     }
     return table._replace(
         attributes={**table.attributes, **attributes},
-        query=Query(expanded or text, view.dialect, query_home, known_inputs=inputs),
+        query=Query(expanded or text, view.dialect, query_home, known_inputs=inputs, catalogs=catalogs),
     )

@@ -1,105 +1,34 @@
 """Events in, flows out: runs are added up here, and remembered from one batch to the next. No I/O."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime
 from itertools import count
 from typing import NamedTuple
 
-from bridge.common.secrets import redact_patterns
 from bridge.model import Flow, Reference
-from bridge.sources.openlineage.datasets import Datasets
-from bridge.sources.openlineage.events import Event, JobName, JobType, Sql
+from bridge.model.flows import RENAME, joined_sql, run_time
+from bridge.sources.openlineage.events import Event, JobName
 from bridge.sources.openlineage.parts import COMPLETE, OPEN, parts_of
-from bridge.sources.shared.jobs import Write, steady, steady_output
-from bridge.sql.masking import mask_literals
+from bridge.sources.openlineage.run import Run, as_its_models
+from bridge.sources.shared.dataset_names import dotted, reference
+from bridge.sources.shared.jobs import Write, steady_output
 
 MAX_RUNS = 10_000
 MAX_NAMES = 500_000  # Data sets and column edges, over all remembered runs.
-MAX_SQL_LENGTH = 100_000
-
-
-@dataclass
-class Run:
-    job: JobName | None
-    first_time: datetime
-    last_time: datetime
-    states: set[str] = field(default_factory=set)
-    kind: JobType | None = None
-    parent_job: JobName | None = None
-    parent_id: str | None = None
-    sql: Sql | None = None
-    datasets: Datasets = field(default_factory=Datasets)
-
-    def add(self, event: Event) -> None:
-        self.first_time = min(self.first_time, event.event_time)
-        self.last_time = max(self.last_time, event.event_time)
-        # Declared lineage has no run to wait for.
-        self.states.update([event.event_type] if event.run else ["START", "COMPLETE"])
-        self.datasets.add(event)
-        if event.job and (facets := event.job.facets):
-            self.kind = facets.job_type or self.kind
-            if facets.sql and 0 < len(facets.sql.query) <= MAX_SQL_LENGTH:
-                self.sql = facets.sql
-        if event.run and event.run.facets and (parent := event.run.facets.parent) and parent.job and parent.run:
-            self.parent_job, self.parent_id = parent.job, parent.run.run_id
-
-    @property
-    def is_streaming(self) -> bool:
-        return self.kind is not None and self.kind.processing_type.upper() in ("STREAMING", "SERVICE")
-
-    @property
-    def is_spark_action(self) -> bool:
-        return (
-            self.kind is not None and self.kind.integration.upper() == "SPARK" and self.kind.job_type != "APPLICATION"
-        )
-
-    @property
-    def has_written(self) -> bool:
-        if self.is_streaming:
-            # It never completes: it is stopped, or fails one day, long after its first rows.
-            return "RUNNING" in self.states or "FAIL" not in self.states
-        return "COMPLETE" in self.states and not self.states & {"FAIL", "ABORT"}
-
-    @property
-    def is_open(self) -> bool:
-        """Whether its end is still to come. Spark starts RDD jobs that it never ends; its application is waited for."""
-        return not (self.states & {"COMPLETE", "FAIL", "ABORT"} or self.is_streaming or self.is_spark_action)
-
-    @property
-    def ran_at(self) -> datetime:
-        """For a stream its start, so that checkpoints change nothing in Atlas."""
-        return self.first_time if self.is_streaming else self.last_time
-
-    @property
-    def job_name(self) -> tuple[str, str]:
-        """Namespace and name. Spark names an action after its plan, and runs two for one saveAsTable."""
-        job = self.parent_job if self.is_spark_action and self.parent_job else self.job
-        if job is None:
-            return "", "declared"
-        name = job.name.partition(".")[0] if self.is_spark_action and not self.parent_job else job.name
-        return redact_patterns(job.namespace), steady(redact_patterns(name))
-
-    @property
-    def job_key(self) -> str:
-        """Each of its flows has this key, followed by the output."""
-        return "openlineage:{}/{}>".format(*self.job_name)
-
-    @property
-    def may_be_split(self) -> bool:
-        """Whether another process may have heard more of it. Spark's last event repeats a write's data sets."""
-        if self.is_streaming or (self.kind and self.kind.integration.upper() == "SPARK"):
-            return False
-        return len(self.datasets) > 0 if self.is_open else self.has_written and "START" not in self.states
-
-    def __len__(self) -> int:
-        return 1 + len(self.datasets) + (len(self.sql.query) // 100 if self.sql else 0)
+_NAME = r'(?:"[^"]*+"|\w++)(?:\.(?:"[^"]*+"|\w++)){0,2}'
+_RENAME = re.compile(rf"ALTER TABLE (?:IF EXISTS )?({_NAME}) RENAME TO ({_NAME})", re.IGNORECASE)
 
 
 class _Latest(NamedTuple):
     run: Run
     write: Write
+    sql: str | None
+
+    def flow(self, key: str) -> Flow | None:
+        run = self.run
+        flow = self.write.flow(key, run.job_name[1], self.sql, run.ran_at, run.dialect_to_trace(self.write))
+        return flow and flow._replace(operation=run.operation, parent=run.parent_id or "")
 
 
 class Runs:
@@ -107,7 +36,7 @@ class Runs:
 
     def __init__(self, max_runs: int = MAX_RUNS, max_names: int = MAX_NAMES) -> None:
         self._runs: OrderedDict[str, Run] = OrderedDict()
-        self._actions: dict[str, set[str]] = {}  # The runs of each Spark application.
+        self._actions: dict[str, set[str]] = {}  # The runs of each family.
         self._sizes: dict[str, int] = {}
         self._size = 0
         self._declared = count()
@@ -115,6 +44,7 @@ class Runs:
 
     def add(self, event: Event) -> str:
         """Returns the id of the event's run."""
+        event = as_its_models(event)
         run_id = event.run.run_id if event.run else f"declared {next(self._declared)}"
         if run_id not in self._runs:
             job = event.job and JobName(namespace=event.job.namespace, name=event.job.name)
@@ -124,14 +54,13 @@ class Runs:
         self._runs.move_to_end(run_id)
         self._size += len(run) - self._sizes.get(run_id, 0)
         self._sizes[run_id] = len(run)
-        if run.is_spark_action:
+        if run.family:
             self._actions.setdefault(self.application(run_id), set()).add(run_id)
         return run_id
 
     def application(self, run_id: str) -> str:
-        """For a Spark action the id of its application's run; for any other run its own."""
-        run = self._runs[run_id]
-        return run.parent_id if run.is_spark_action and run.parent_id else run_id
+        """What the runs that add up with this one have in common. For a Spark action, its application's run id."""
+        return self._runs[run_id].family or run_id
 
     def is_open(self, run_id: str) -> bool:
         return run_id in self._runs and self._runs[run_id].is_open
@@ -141,17 +70,29 @@ class Runs:
         touched: dict[str, list[Run]] = {}
         for run_id in dict.fromkeys(run_ids):
             touched.setdefault(self.application(run_id), []).append(self._runs[run_id])
-        latest: dict[str, _Latest] = {}
+        latest: dict[str, Flow] = {}
         for application, runs in touched.items():
             keys = _writes(runs).keys()
             # What one application writes to one output adds up, whichever batch each action came in.
-            for key, found in _writes(self._distinct_actions(application) or runs).items():
-                is_newest = key not in latest or latest[key].run.ran_at <= found.run.ran_at
-                if key in keys and found.write.inputs and is_newest:
-                    latest[key] = found
-        ordered = sorted(latest.items(), key=lambda item: (item[1].run.ran_at, item[0]))
-        flows = (write.flow(key, run.job_name[1], _masked(run.sql), run.ran_at) for key, (run, write) in ordered)
-        return [flow for flow in flows if flow]
+            found = _writes(self._distinct_actions(application) or runs)
+            flows = [*(found[key].flow(key) for key in keys & found.keys()), *map(self._rename, runs)]
+            for flow in filter(None, flows):
+                if flow.key not in latest or run_time(latest[flow.key]) <= run_time(flow):
+                    latest[flow.key] = flow
+        return sorted(latest.values(), key=lambda flow: (run_time(flow), flow.key))
+
+    def _rename(self, run: Run) -> Flow | None:
+        """Trino names no data set for a rename. A short name is that of the table which a query wrote last."""
+        if not (run.is_one_query and run.has_written and (match := _RENAME.fullmatch(run.sql or ""))):
+            return None
+        namespace, (old, new) = run.job_name[0], (dotted(name.lower()) for name in match.groups())
+        earlier = (each for each in reversed(self._runs.values()) if each.is_one_query and each.ran_at <= run.ran_at)
+        written = (table for each in earlier if each.job_name == run.job_name for table in each.datasets.observed)
+        stated = reference(namespace, "")._replace(path=old) if len(old) == 3 else None
+        if not (table := next((table for table in written if table.path[-len(old) :] == old), stated)):
+            return None
+        renamed = table._replace(path=(*table.path[: -len(new)], *new))
+        return Flow(run.job_key, run.job_name[1], RENAME, (table,), (renamed,), sql=run.sql, ran_at=run.ran_at)
 
     def parts(self, run_ids: Iterable[str]) -> Iterator[Flow]:
         """What is known of those of these runs whose other events may have gone, or may go, to another process."""
@@ -159,8 +100,8 @@ class Runs:
             run = self._runs[run_id]
             if run.may_be_split:
                 state = OPEN if run.is_open else COMPLETE
-                head = Flow(run.job_key, run.job_name[1], state, (), (), (), _masked(run.sql), run.ran_at, run_id)
-                yield from parts_of(head, run.datasets)
+                head = Flow(run.job_key, run.job_name[1], state, (), (), (), run.sql, run.ran_at, run_id)
+                yield from parts_of(head._replace(dialect=run.dialect, parent=run.parent_id or ""), run.datasets)
 
     def _distinct_actions(self, application: str) -> list[Run]:
         """A stream runs one action again for each micro-batch. Only the latest is kept, so the cost stays flat."""
@@ -170,7 +111,7 @@ class Runs:
             run = self._runs[run_id]
             if run.has_written:
                 twin = latest.setdefault(frozenset((*run.datasets.inputs, *run.datasets.observed)), run)
-                if twin is not run and twin.datasets == run.datasets:
+                if twin is not run and (twin.datasets, twin.sql) == (run.datasets, run.sql):
                     actions.discard(run_id)
         return [self._runs[action] for action in sorted(actions)]
 
@@ -189,14 +130,11 @@ class Runs:
 def _writes(runs: Iterable[Run]) -> dict[str, _Latest]:
     merged: dict[str, _Latest] = {}
     for run in sorted((run for run in runs if run.has_written), key=lambda run: run.ran_at):
-        job_key = run.job_key
-        for output, write in run.datasets.writes():
+        writes = list(run.datasets.writes(is_streaming=run.is_streaming))
+        job_key, sql = (run.job_key, run.sql) if writes else ("", None)
+        for output, write in writes:
             key = job_key + steady_output(output)
-            total = merged[key].write if key in merged else Write()
+            _, total, earlier_sql = merged.get(key) or (run, Write(), None)
             total.add(write)
-            merged[key] = _Latest(run, total)
+            merged[key] = _Latest(run, total, joined_sql([earlier_sql, sql]))
     return merged
-
-
-def _masked(sql: Sql | None) -> str | None:
-    return mask_literals(sql.query, sql.dialect.lower() or None) if sql else None

@@ -2,6 +2,8 @@
 
 import re
 
+from bridge.model.paths import is_personal
+
 LONGEST_NAME = 48
 
 _NAME = re.compile(r"[_$]{0,2}[^\W\d_]\w*(?:-\w+){0,3}")
@@ -11,6 +13,8 @@ _NUMBERED = re.compile(r"(?:u|uid|id|user|usr|cust|customer|acct|account|member|
 _HEXADECIMAL = re.compile(r"[0-9a-f]{8,}|(?=.*\d)[0-9a-f]{4,}", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _STRING = re.compile(r"(?<!\w)'(?:[^'\\]|\\.|'')*+'")
+_LONG_NUMBER = re.compile(r"(?<![\w.])\d{5,}(?:\.\d+)?(?!\w)")
+_OPERATOR = re.compile(r"[(=<>]")
 _PLAIN = re.compile(r"[_$]{0,2}[A-Za-z]+(?:[-_][A-Za-z]+)*(?:_?\d)?")
 
 # Words that developers name keys and fields with. Given names, such as bill, mark and max, are left out on purpose.
@@ -96,4 +100,6 @@ def looks_like_data(name: str) -> bool:
 
 def view_column_name(name: str, position: int) -> str:
     """A view's column without an alias is named after its expression, values and all. Positions keep them apart."""
-    return f"{_STRING.sub('?', name)} ({position})" if _STRING.search(name) else name
+    masked = "?" if is_personal(name) and not _STRING.search(name) else _STRING.sub("?", name)
+    masked = _LONG_NUMBER.sub("?", masked) if _OPERATOR.search(masked) else masked
+    return name if masked == name else f"{masked} ({position})"

@@ -1,15 +1,17 @@
 """From OpenLineage's names of data sets to references."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from bridge.common.secrets import redact_patterns
 from bridge.model import Reference
 from bridge.model.flows import SCHEME_ALIASES
 from bridge.model.paths import FILE_SYSTEMS, without_people
 from bridge.sources.shared.google.names import table_reference
+from bridge.sql.dialects import DIALECTS
 
 STORAGE = frozenset({*FILE_SYSTEMS, *SCHEME_ALIASES})
+ENGINES = ("trino", "presto")  # One server shows the tables of many systems, each as a catalog.
 
 _SYSTEM_ALIASES = {"postgresql": "postgres", "mariadb": "mysql", "thrift": "hive", "mongodb+srv": "mongodb"}
 _FILE_SERVERS = ("ftp", "ftps", "sftp", "smb", "http", "https")
@@ -41,12 +43,12 @@ def reference(namespace: str, name: str) -> Reference:
     if system in ("http", "https"):  # Only the host tells that a path is a webhook's secret.
         name = redact_patterns(f"{system}://{place}/{name}").removeprefix(f"{system}://{place}/")
     if system == "awsathena" and (athena := _ATHENA_HOST.fullmatch(place)):
-        path = _dotted(name)
+        path = dotted(name)
         is_default = len(path) == 3 and path[0].lower() == "awsdatacatalog"
         return Reference("glue", f"{athena[1]}:", path[1:] if is_default else path)
     if system in ("kafka", "pubsub"):
         return Reference(system, place, (name,))
-    return Reference(system, place, tuple(name.split(".", 1)) if system == "mongodb" else _dotted(name))
+    return Reference(system, place, tuple(name.split(".", 1)) if system == "mongodb" else dotted(name))
 
 
 def table_behind(namespace: str, name: str) -> Reference | None:
@@ -76,11 +78,11 @@ def _host(address: str) -> str:
 
 def _glue_path(name: str) -> tuple[str, ...]:
     if not name.startswith("table/"):
-        return _dotted(name)
+        return dotted(name)
     return tuple(name.removeprefix("table/").rsplit("/", 2))
 
 
-def _dotted(name: str) -> tuple[str, ...]:
+def dotted(name: str) -> tuple[str, ...]:
     return tuple(quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in _NAME_PART.findall(name))
 
 
@@ -88,3 +90,16 @@ def places_of(namespaces: Iterable[str]) -> set[tuple[str, str]]:
     """The system and the lower-case place that each namespace stands for."""
     found = (reference(namespace, "table") for namespace in namespaces)
     return {(system, place.lower()) for system, place, _ in found}
+
+
+def catalogs_of(namespaces: Iterable[str]) -> Iterator[tuple[tuple[str, str], str]]:
+    """Each one's system and place, with the catalog that follows them, as in `trino://trino:8080/hive`, or ""."""
+    for namespace in namespaces:
+        (place,) = places_of([namespace])
+        yield place, namespace.partition("://")[2].partition("/")[2].strip("/").lower() if place[0] in ENGINES else ""
+
+
+def dialect_of(system: str) -> str:
+    """The SQL of a system, as far as we can trace it, or ""."""
+    dialect = {"glue": "athena", "presto": "trino", **_SYSTEM_ALIASES}.get(system, system)
+    return dialect if dialect in DIALECTS else ""

@@ -1,5 +1,6 @@
 """The `sql` source: one database's schemas and tables."""
 
+import re
 import string
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -22,6 +23,8 @@ from bridge.sql.dialects import DIALECTS
 
 TABLES_PER_QUERY = 1000
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# OpenLineage names a cluster or a workgroup `NAME.REGION`.
+_REDSHIFT_HOST = re.compile(r"\A([\w-]+)\.[\w-]+\.([\w-]+)\.redshift(?:-serverless)?\.amazonaws\.com(?:\.cn)?\Z", re.I)
 _DEFAULT_SCHEMAS = {"postgres": "public", "mssql": "dbo"}
 
 
@@ -94,8 +97,9 @@ class SqlSource(Source):
             return False
         host, port = self.catalog.host, self.catalog.port
         default_port = REDSHIFT_PORT if reference.system == "redshift" else self.catalog.default_port
+        hosts = (host or "", _REDSHIFT_HOST.sub(r"\1.\2", host or ""))
         here = reference.place == self.naming.suffix or bool(
-            host and port and is_same_server(reference.place, host, [port], default_port)
+            host and port and any(is_same_server(reference.place, each, [port], default_port) for each in hosts)
         )
         return here and self._is_in_reach(reference.path)
 

@@ -37,6 +37,8 @@ def read(source, cursor=None, **options):
         ("create or replace table a as select 1", True),
         ("MERGE INTO a USING b ON true WHEN MATCHED THEN DELETE", True),
         ("UPDATE a SET x = y", True),
+        ("ALTER TABLE `d`.`a` RENAME TO `d`.`b`", True),
+        ("ALTER TABLE a RENAME COLUMN x TO y", False),
         ("UNLOAD(SELECT 1) TO 's3://b/c' WITH (format = 'JSON')", True),
         ("EXPLAIN ANALYZE INSERT INTO a SELECT 1", True),
         ("EXPLAIN INSERT INTO a SELECT 1", False),

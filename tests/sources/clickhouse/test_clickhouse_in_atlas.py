@@ -5,6 +5,7 @@ from base64 import b64decode
 import pytest
 
 from bridge import sync
+from tests.lineage.test_cases import case
 from tests.support.atlas import guid_of
 
 RAW = "CREATE TABLE raw (id UInt64, email String) ENGINE = ReplacingMergeTree ORDER BY id;\n"
@@ -95,3 +96,33 @@ def test_no_value_in_a_view_a_default_or_a_logged_query_reaches_atlas(clickhouse
     records = [zlib.decompress(b64decode(packed)) for packed in re.findall(rb'"content": ?"\d+:([^"]+)"', sent)]
     assert records
     assert re.findall(rb"hush-\w+", b"".join([sent, *records])) == []
+
+
+def test_dbts_incremental_build_leaves_only_its_edge(clickhouse, db, table, edges, atlas_settings, namespace):
+    given, expected = case("dbt-clickhouse-new-data")
+    *tables, leftover = (name.removeprefix("d.") for name in given["tables"])
+    scratch = given["query_log"][0].split()[2].removeprefix("d.")
+    script = [f"CREATE TABLE {name} (id String, note String) ENGINE = Log" for name in (*tables, leftover, scratch)]
+    script += [sql.replace(" d.", " ") for sql in given["query_log"]]
+    script += [f"DROP TABLE {scratch}", "CREATE TABLE inc__dbt_backup AS inc", "SYSTEM FLUSH LOGS"]
+    clickhouse.run(";\n".join(script), db)
+
+    report = sync.run(
+        {"atlas": atlas_settings, "sources": {"ch": clickhouse.settings(namespace=namespace, include=[db])}}
+    )
+
+    assert [f"d.{start} > d.{end}" for start, end in edges(table("inc"))] == expected["edges"]
+    assert (table(leftover), table("inc__dbt_backup"), report.warnings) == (None, None, [])
+
+
+def test_lineage_follows_an_exchange_and_reaches_computed_columns(run, table, edges, atlas):
+    report = run(f"""{RAW}CREATE TABLE other AS raw;
+        CREATE TABLE live (id UInt64, email String, shout String MATERIALIZED upper(email)) ENGINE = Log;
+        CREATE TABLE next AS live;
+        INSERT INTO live (id, email) SELECT * FROM other;
+        INSERT INTO next (id, email) SELECT * FROM raw;
+        EXCHANGE TABLES next AND live""")
+
+    assert (edges(table("live")), edges(table("next"))) == ({("raw", "live")}, {("other", "next")})
+    assert ("live.email", "live.shout") in edges(atlas.columns(table("live"))[2])
+    assert report.warnings == []

@@ -90,7 +90,7 @@ def test_real_spark_output_gives_one_flow_for_each_write():
 def test_both_runs_of_one_save_as_table_give_one_key_in_separate_processes():
     (inner,), (outer,) = receive(SPARK[4]), receive(SPARK[5])
 
-    assert inner._replace(ran_at=None) == outer._replace(ran_at=None)
+    assert inner._replace(ran_at=None, overwrites=False) == outer._replace(ran_at=None)
 
 
 @given(st.permutations(SPARK + SPARK[3:6]), st.integers(1, 15))
@@ -112,11 +112,11 @@ def test_glue_5_names_tables_by_symlink_and_keeps_its_key_from_run_to_run():
     (outer,), (inner,) = process(on_glue("a")[5]), process(on_glue("a")[4])
 
     table = Reference("glue", "eu-west-1:123456789012", ("sales", "customer_revenue"))
-    assert outer == inner
+    assert outer._replace(overwrites=True) == inner
     assert outer.outputs == (table,)
     assert {edge.output.dataset for edge in outer.columns} == {table}
     assert {source.dataset for edge in outer.columns for source in edge.inputs} == set(outer.inputs)
-    assert receive(*on_glue("b")) == [outer]
+    assert [flow.key for flow in receive(*on_glue("b"))] == [outer.key]
 
 
 def test_two_appends_of_one_spark_application_add_up_and_the_next_application_replaces_them():
@@ -136,7 +136,7 @@ def test_two_appends_of_one_spark_application_add_up_and_the_next_application_re
 def test_a_micro_batch_costs_the_same_however_many_came_before(monkeypatch):
     process, application, merged = new_process(), RunOf("app"), []
     writes = Datasets.writes
-    monkeypatch.setattr(Datasets, "writes", lambda datasets: merged.append(datasets) or writes(datasets))
+    monkeypatch.setattr(Datasets, "writes", lambda datasets, **how: merged.append(datasets) or writes(datasets, **how))
 
     for minute in range(50):
         merged.clear()
@@ -406,3 +406,31 @@ def test_memory_is_bounded_and_the_longest_silent_run_goes_first(limit):
 def test_wrong_settings_are_refused(section):
     with pytest.raises(ValueError, match=r"at least 16|s3://BUCKET/PREFIX"):
         OpenLineageSettings(type="openlineage", **section)
+
+
+def test_events_that_each_name_one_output_pair_it_with_their_inputs():
+    run = RunOf("copy")
+    events = [run.event("RUNNING", ["a"], ["x"]), run.event("RUNNING", ["b"], ["y"]), run.event("COMPLETE")]
+
+    flows = receive(*events)
+
+    assert (edges(flows), [flow.possible_inputs for flow in flows]) == ({("a", "x"), ("b", "y")}, [(), ()])
+
+
+@given(st.permutations(["people", "parts", "cdc.public.people", "cdc.public.parts", "heartbeat"]))
+def test_a_change_stream_never_joins_a_table_to_anothers_topic_on_its_way(names):
+    process, run, flows = new_process(), RunOf("capture", STREAM), []
+    for name in names:
+        is_table = name in ("people", "parts")
+        sides = ([name], []) if is_table else ([], [dataset(name, "kafka://mq:9092")])
+        flows += process(run.event("RUNNING", *sides))
+
+    assert edges(flows) == {("people", "cdc.public.people"), ("parts", "cdc.public.parts")}
+
+
+def test_an_overwrite_is_told_from_an_append():
+    replaced = dataset("b", lifecycleStateChange=LifecycleStateChangeDatasetFacet(LifecycleStateChange.OVERWRITE))
+
+    flows = receive(RunOf("load").event("COMPLETE", ["a"], [replaced, "c"]))
+
+    assert [flow.overwrites for flow in flows] == [True, False]

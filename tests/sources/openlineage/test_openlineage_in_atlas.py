@@ -1,15 +1,11 @@
 """Events, joined to tables in a real Atlas."""
 
-import uuid
-from pathlib import Path
-
 import pytest
 from openlineage.client.event_v2 import Dataset
+from openlineage.client.generated.symlinks_dataset import Identifier, SymlinksDatasetFacet
 
-from bridge.sources.base import Context
-from bridge.sources.openlineage import OpenLineageSettings
 from bridge.sync import run
-from tests.lineage.lake import PUSHED, Lake, unpacked_records
+from tests.lineage.lake import SECRET, Lake, unpacked_records
 from tests.support.openlineage_events import PG, SPARK_SAMPLE, RunOf
 
 TABLES = {
@@ -59,15 +55,9 @@ def lake(atlas, atlas_settings, proxy, namespace):
     return lake
 
 
-def push(lake, *events):
-    """To a process that has heard nothing yet."""
-    (source,) = OpenLineageSettings(type="openlineage").open(Context(str(uuid.uuid4()), Path(), lake.namespace))
-    lake.sync(PUSHED, pushed_flows={"mem": source.receive(events)})
-
-
 def test_a_runs_events_add_up_whichever_process_hears_them(lake, proxy):
     def hear(event):
-        push(lake, event)
+        lake.hear(event)
         return {start for start, _ in lake.edges("out")}
 
     a, b, wrong, out = (Dataset(PG, f"db.{name}") for name in ("a", "b", "wrong", "out"))
@@ -90,7 +80,7 @@ def test_a_run_that_never_ends_does_not_grow_its_record(lake, proxy):
     endless, sizes = RunOf("load"), set()
     for minute in range(3):
         proxy.clear()
-        push(lake, endless.event("RUNNING", [Dataset(PG, "db.a")], [Dataset(PG, "db.out")], minute=minute))
+        lake.hear(endless.event("RUNNING", [Dataset(PG, "db.a")], [Dataset(PG, "db.out")], minute=minute))
         sizes.add(len(unpacked_records(proxy)))
 
     assert len(sizes) == 1
@@ -99,9 +89,9 @@ def test_a_run_that_never_ends_does_not_grow_its_record(lake, proxy):
 
 def test_the_first_of_many_concurrent_runs_keeps_its_inputs(lake):
     runs = [RunOf("load") for _ in range(50)]
-    push(lake, *(run.event("START", [Dataset(PG, "db.a")], minute=minute) for minute, run in enumerate(runs)))
+    lake.hear(*(run.event("START", [Dataset(PG, "db.a")], minute=minute) for minute, run in enumerate(runs)))
 
-    push(lake, runs[0].event("COMPLETE", [], [Dataset(PG, "db.out")], minute=55))
+    lake.hear(runs[0].event("COMPLETE", [], [Dataset(PG, "db.out")], minute=55))
 
     assert lake.edges("out") == {("a", "out")}
 
@@ -109,10 +99,50 @@ def test_the_first_of_many_concurrent_runs_keeps_its_inputs(lake):
 def test_a_split_run_stores_no_value_and_is_replaced_by_the_next_run(lake, proxy):
     a, b, folder = Dataset(PG, "db.a"), Dataset(PG, "db.b"), Dataset("s3://lake", "user=zelda/files")
     split, whole = (RunOf("export s3://lake/user=zelda/files") for _ in range(2))
-    push(lake, split.event("START", [a], [folder]))
-    push(lake, split.event("COMPLETE", [], [folder], minute=1))
+    lake.hear(split.event("START", [a], [folder]))
+    lake.hear(split.event("COMPLETE", [], [folder], minute=1))
     assert lake.edges("a") == {("a", "s3://lake/user=_/files/")}
 
-    push(lake, whole.event("START", [b], [folder], minute=2), whole.event("COMPLETE", [b], [folder], minute=3))
+    lake.hear(whole.event("START", [b], [folder], minute=2), whole.event("COMPLETE", [b], [folder], minute=3))
 
     assert (lake.edges("a"), b"zelda" in unpacked_records(proxy)) == (set(), False)
+
+
+def test_a_start_that_its_end_has_overtaken_still_adds_its_inputs(lake):
+    a, b, out = (Dataset(PG, f"db.{name}") for name in ("a", "b", "out"))
+    run = RunOf("load")
+    lake.hear(run.event("COMPLETE", [b], [out], minute=1))
+
+    lake.hear(run.event("START", [a]))
+
+    assert lake.edges("out") == {("a", "out"), ("b", "out")}
+
+
+def test_a_symlink_that_resolves_to_nothing_gives_way_to_the_location(lake):
+    def on_rest_catalog(name):
+        link = SymlinksDatasetFacet([Identifier("http://rest:8181", f"db.{name}", "TABLE")])
+        return Dataset("s3://lake", f"warehouse/{name}", facets={"symlinks": link})
+
+    lake.add("a", location="s3://lake/warehouse/a")
+    lake.sync()
+
+    report = lake.hear(RunOf("spark").event("COMPLETE", [on_rest_catalog("a")], [on_rest_catalog("new")]))
+
+    assert (("a", "s3://lake/warehouse/new/") in lake.edges("a"), report.warnings) == (True, [])
+
+
+def test_no_classification_follows_a_guess(lake):
+    lake.add_secret("raw.people")
+    for name in ("raw.parts", "marts.people", "marts.summary"):
+        lake.add(name)
+    lake.sync()
+    inputs, outputs = (
+        [Dataset(PG, name) for name in side]
+        for side in (["raw.people", "raw.parts"], ["marts.people", "marts.summary"])
+    )
+
+    lake.hear(RunOf("etl").event("COMPLETE", inputs, outputs))
+
+    assert lake.edges("summary", "marts") == {("raw.people", "marts.summary"), ("raw.parts", "marts.summary")}
+    assert (lake.inherited("people", "marts"), lake.inherited("summary", "marts")) == ({SECRET}, set())
+    assert lake.gaps() == {("guess", "marts.people"), ("guess", "marts.summary")}

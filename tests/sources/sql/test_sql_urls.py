@@ -5,6 +5,7 @@ import pytest
 from bridge.model import ConfigError, Reference
 
 POSTGRES = "postgresql://reader@DB.example.com/shop"
+REDSHIFT = "eu-west-1.redshift.amazonaws.com"
 MYSQL = "mariadb://reader@db.example.com:3307"
 
 
@@ -20,6 +21,8 @@ MYSQL = "mariadb://reader@db.example.com:3307"
         (POSTGRES, "postgres", "db.example.com:5432", "orders", None),
         (POSTGRES, "mysql", "db.example.com:5432", "sales.orders", None),
         ("postgresql://u@rs.example.com:5439/dw", "redshift", "rs.example.com:5439", "dw.s.t", ("s", "t")),
+        (f"redshift://u@dw.c9x.{REDSHIFT}/dw", "redshift", "dw.eu-west-1:5439", "dw.s.t", ("s", "t")),
+        (f"redshift://u@dw.c9x.{REDSHIFT}/dw", "redshift", "dw.us-east-1:5439", "dw.s.t", None),
         ("redshift+redshift_connector://u@rs.example.com/dw", "redshift", "rs.example.com", "dw.s.t", ("s", "t")),
         ("postgres://u@[::1]/dw", "postgres", "[::1]:5432", "dw.s.t", ("s", "t")),
         (MYSQL, "mysql", "db.example.com:3307", "shop.orders", ("shop", "orders")),
