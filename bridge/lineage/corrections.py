@@ -25,12 +25,18 @@ def was_wrong(drawing: Drawing, earlier: FlowRecord, namer: Namer, unrelated: Co
         return True
     is_same = earlier.is_format_1 and earlier.location == record.location and earlier.ends == drawing.guids()
     read = (name for flow in drawing.flows for name in flow.inputs if name.system in STORAGE)
-    return is_same and any(_shared_its_folder(name, drawing) for name in read)
+    # A table of one partition may have been filled by a job that writes the whole folder.
+    return is_same and any(not all(map(is_partition, _once_left_off(path, record))) for path in read)
 
 
-def _shared_its_folder(path: Reference, drawing: Drawing) -> bool:
-    """Whether release 0.1.0 drew the edge from a folder above, which holds other data sets too."""
+def has_finer_paths(held: FlowRecord) -> bool:
+    """Whether release 0.1.0 drew a table's edge from a folder above the one that is used today."""
+    origins = (held.location, *(name for flow in held.flows for name in flow.inputs))
+    return held.is_format_1 and any(path and path.system in STORAGE and _once_left_off(path, held) for path in origins)
+
+
+def _once_left_off(path: Reference, record: FlowRecord) -> tuple[str, ...]:
+    """The end of a path that release 0.1.0 did not draw. Of a job's path in S3 it did not store that either."""
     if path.system == "gs" and path.path and is_file_name(path.path[-1]):
-        return True
-    below = location_outline(path.path, drawing.table)[len(data_set_path(path.path)) :]
-    return path == drawing.record.location and any(not is_partition(name) for name in below)
+        return path.path[-1:]
+    return location_outline(path.path, record.home.table)[len(data_set_path(path.path)) :] if record.home else ()

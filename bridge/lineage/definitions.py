@@ -8,6 +8,7 @@ from bridge.common.secrets import redact_patterns
 from bridge.context.outcome import Outcome
 from bridge.lineage.batch import Pair, RecordBatch
 from bridge.lineage.context import LineageContext
+from bridge.lineage.corrections import has_finer_paths
 from bridge.lineage.drawing import has_column_edges
 from bridge.lineage.locations import STORAGE, location_key
 from bridge.lineage.naming import ITSELF, Candidate
@@ -93,7 +94,12 @@ class Definitions:
         changed = [(record, held) for record, held in pairs if record != held or not record.ends_digest]
         moved = (record for record, held in changed if held is None or held.location != record.location)
         self._arrive(record.stored_at for record in moved if record.location)
-        due = pairs if options.backfill else changed
+        finer = [
+            (record, held)
+            for record, held in pairs
+            if held and record == held and held.ends_digest and has_finer_paths(held)
+        ]
+        due = pairs if options.backfill else changed + finer
         batch.draw([(record, held) for record, held in due if not record.recheck_key])
         batch.keep((replace(record, ends_digest=""), held) for record, held in changed if record.recheck_key)
         for record, _ in pairs:

@@ -121,8 +121,9 @@ class Keeper:
             origin = (
                 graph.entities[carried.origin].qualified_name if carried.origin in graph.entities else carried.origin
             )
-            # What is attached to a folder holds for all below it, whatever else the edge from there carried.
-            is_wrong = cause.was_wrong and not origin.startswith(("s3://", "gs://"))
+            # What people attach to a folder holds for all below it, whatever else the edge from there carried.
+            folder = graph.entities.get(carried.origin) if origin.startswith(("s3://", "gs://")) else None
+            is_wrong = cause.was_wrong and (folder is None or carried.name in self.entries_of(folder))
             reasons = dict.fromkeys(holders, WRONG_EDGE) if is_wrong else following
             among, covered = {entity.guid for entity in losers}, set[str]()
             for guid in (entity.guid for entity in losers if entity.guid in holders and entity.guid not in reasons):

@@ -1,8 +1,11 @@
 """Which entity a job's path stands for, and how much of the path reaches Atlas."""
 
 import uuid
+from dataclasses import replace
 
-from tests.lineage.lake import unpacked_records
+from bridge.model.paths import data_set_path
+from bridge.state.flows import record_of
+from tests.lineage.lake import SECRET, unpacked_records
 
 
 def test_a_word_that_is_a_partition_value_stays_out_of_atlas(lake, proxy):
@@ -115,3 +118,26 @@ def test_a_persons_address_or_number_in_a_path_reaches_neither_atlas_nor_a_warni
     sent = unpacked_records(proxy) + b"".join(request.body for request in proxy.requests) + repr(report).encode()
     assert [value for value in (b"zelda", b"078051120", b"078-05") if value in sent] == []
     assert lake.edges("a") == {("s3://lake/in/?/", "a"), ("a", "s3://out")}
+
+
+def test_what_the_first_release_spread_through_a_shared_folder_is_lost_but_the_folders_own_stays(
+    lake, atlas, monkeypatch
+):
+    one, two = (f"s3://lake/results/{uuid.uuid4()}" for _ in range(2))
+    lake.add_secret("salaries")
+    lake.add("weather", location=one)
+    lake.flows = [lake.job("unload", ["salaries"], two)]
+    with monkeypatch.context() as release:
+        release.setattr("bridge.lineage.naming.location_outline", lambda path, _: data_set_path(path))
+        lake.sync()
+    folder = atlas.get("aws_s3_v2_directory", f"s3://lake/results/@{lake.namespace}")
+    atlas.add_classification(folder, "LineageLater", propagate=True)
+    assert lake.inherited("weather") == {SECRET, "LineageLater"}
+    monkeypatch.setattr(
+        "bridge.state.flow_store.record_of", lambda entity: replace(record_of(entity), is_format_1=True)
+    )
+
+    report = lake.sync()
+
+    assert report.counts["tags_removed"] == 1
+    assert (set(atlas.classifications(lake.entity("weather"))), lake.inherited("weather")) == ({"LineageLater"}, set())

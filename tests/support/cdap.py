@@ -24,8 +24,11 @@ class FakeCdap(Proxy):
     def settings(self, namespace, **more):
         return {"type": "cdap", "url": self.url, "token": TOKEN, "namespace": namespace, **more}
 
-    def deploy(self, name, *stages, namespace="default"):
-        self.apps.setdefault(namespace, {})[name] = json.dumps({"stages": stages, "connections": [], "engine": "spark"})
+    def deploy(self, name, *stages, namespace="default", connections=()):
+        arrows = [{"from": start["name"], "to": end["name"]} for start, end in connections]
+        self.apps.setdefault(namespace, {})[name] = json.dumps(
+            {"stages": stages, "connections": arrows, "engine": "spark"}
+        )
         self.datasets |= {(namespace, item["plugin"]["properties"].get("referenceName")) for item in stages}
 
     def ran(self, source, sink, **destinations):

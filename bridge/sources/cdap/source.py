@@ -132,7 +132,17 @@ class CdapSource(Source):
             except SourceError as error:
                 pipelines = [Unreadable(namespace, str(error))]
             for found in pipelines:
-                yield found if isinstance(found, Unreadable) else self._flow(namespace, found)
+                yield from [found] if isinstance(found, Unreadable) else self._flows(namespace, found)
+
+    def _flows(self, namespace: str, pipeline: _Pipeline) -> Iterator[Flow | Unreadable]:
+        """One for each set of sinks that the same sources lead to. Most pipelines have one."""
+        sources = [stage for stage in pipeline.stages if not stage.is_sink]
+        branches: dict[tuple[Stage, ...], list[Stage]] = defaultdict(list)
+        for sink in sorted((stage for stage in pipeline.stages if stage.is_sink), key=lambda stage: stage.name):
+            branches[tuple(each for each in sources if each.name in sink.upstream or not sink.upstream)].append(sink)
+        for number, (feeding, sinks) in enumerate(branches.items()):
+            flow = self._flow(namespace, pipeline._replace(stages=(*feeding, *sinks)))
+            yield flow._replace(key=f"{flow.key}>{sinks[0].name}") if number and isinstance(flow, Flow) else flow
 
     def _flow(self, namespace: str, pipeline: _Pipeline) -> Flow | Unreadable:
         sources: dict[str, list[Reference]] = defaultdict(list)

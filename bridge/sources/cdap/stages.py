@@ -1,6 +1,7 @@
 """What a pipeline's source and sink stages read and write. Only names are kept: properties also hold passwords."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -26,11 +27,17 @@ class Stage(NamedTuple):
     places: tuple[Reference, ...]  # Empty if the properties do not tell.
     plugin: str
     schema: str | None
+    name: str
+    upstream: frozenset[str]  # The names of the stages that lead to it.
 
 
 def stages_of(pipeline: str, configuration: str, project: str | None) -> Iterator[Stage]:
     """Raises ValueError, LookupError or TypeError for a configuration of another layout."""
-    for stage in json.loads(configuration)["stages"]:
+    content = json.loads(configuration)
+    feeding = defaultdict(set)
+    for connection in content.get("connections") or ():
+        feeding[connection["to"]].add(connection["from"])
+    for stage in content["stages"]:
         plugin = stage["plugin"]
         if plugin["type"] not in (*_SOURCES, *_SINKS):
             continue
@@ -39,7 +46,11 @@ def stages_of(pipeline: str, configuration: str, project: str | None) -> Iterato
         known = {key: text.strip() for key, text in properties.items() if _MACRO not in text}
         dataset = known.get("referenceName") or known.get("name") or f"{pipeline}{MADE_UP}{stage['name']}"
         places = _places(plugin["name"].lower(), properties, known, project)
-        yield Stage(dataset, plugin["type"] in _SINKS, places, plugin["name"], known.get("schema") or _schema(stage))
+        schema, upstream = known.get("schema") or _schema(stage), [stage["name"]]
+        for name in upstream:  # It grows.
+            upstream += feeding[name].difference(upstream)
+        is_sink = plugin["type"] in _SINKS
+        yield Stage(dataset, is_sink, places, plugin["name"], schema, stage["name"], frozenset(upstream[1:]))
 
 
 def _schema(stage: Mapping[str, Any]) -> str | None:

@@ -5,6 +5,7 @@ import pytest
 from bridge.model import ColumnEdge, Field, Flow, Gone, Reference, SourceError, Table, Unreadable
 from bridge.sources.base import History
 from tests.support.cdap import TOKEN, FakeCdap, stage
+from tests.support.openlineage_events import edges
 from tests.support.reading import ask, column_types, open_source, read_tables, remarks, synced
 from tests.support.schema_registry import avro_record
 
@@ -104,3 +105,15 @@ def test_in_atlas_field_lineage(cdap, atlas, atlas_settings, namespace):
     first, last = f"default.leads.first@{namespace}", f"default.people.last@{namespace}"
     assert atlas.lineage(atlas.get("cdap_field", last)) == {(first, last)}
     assert not synced(atlas_settings, fusion=cdap.settings(namespace)).changes
+
+
+def test_a_sink_gets_only_the_sources_that_lead_to_it(cdap, source):
+    rates, join = stage("Http", "batchsource", referenceName="rates"), stage("Joiner", "batchjoiner")
+    archive = stage("Archive", "batchsink", referenceName="archive")
+    arrows = [(LEADS, join), (rates, join), (join, PEOPLE), (rates, archive)]
+    cdap.deploy("load_leads", LEADS, rates, join, PEOPLE, archive, connections=arrows)
+
+    flows = list(source().flows(History()))
+
+    assert edges(flows) == {("leads", "people"), ("rates", "people"), ("rates", "archive")}
+    assert len({flow.key for flow in flows}) == 2
