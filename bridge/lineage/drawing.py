@@ -1,7 +1,7 @@
 """Works out the processes that one record stands for. All its look-ups have been loaded into the resolver."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC
 
@@ -14,6 +14,7 @@ from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Columns, End, Resolver
 from bridge.model import ColumnEdge, Field, Flow, Reference
 from bridge.model.flows import GUESS, RENAME, run_time
+from bridge.model.naming import enclosing
 from bridge.state.digests import digest, token
 from bridge.state.flows import FlowRecord, end_key
 from bridge.state.processes import COLUMN_PREFIX, Process
@@ -170,12 +171,10 @@ class Drawing:
 
     def rewritten(self, *, is_new_run: bool) -> dict[str, float]:
         """By guid, the tables and columns that hold only what their edges here show, with the time since when."""
-        ends, columns, found = self.ends(), self._columns(), dict[str, float]()
+        ends, columns, found = self.ends(), self._columns() if self.has_columns else {}, dict[str, float]()
         if self.record.follows and (view := ends[ITSELF]):
             untraced = {each.column.lower() for flow in self.flows for each in flow.untraced if self._is_resolved(flow)}
-            traced = columns[ITSELF].guids.items() if ITSELF in columns and "*" not in untraced else ()
-            guids = [view.guid or "", *(guid for name, guid in traced if name.lower() not in untraced)]
-            return dict.fromkeys(guids, ALWAYS)
+            return dict.fromkeys([view.guid or "", *_traced(columns.get(ITSELF), untraced).values()], ALWAYS)
         for flow in self.flows if is_new_run else ():
             for output in flow.outputs if flow.overwrites and flow.ran_at and self._is_resolved(flow) else ():
                 found |= dict.fromkeys(self._overwritten(flow, output, columns), run_time(flow))
@@ -190,6 +189,8 @@ class Drawing:
         # A path, a shard or a scratch table stands for a table of which it may be only a part.
         if end is None or output.system in STORAGE or output.path[-1].lower() not in end.qualified_name.lower():
             return
+        if flow.possible_inputs:  # Any of them may be classified, or be the table itself.
+            return
         # A job that overwrites a partitioned table may replace only the partitions that it fills.
         if end in map(ends.get, flow.inputs) or not (is_statement or (own and not own.is_partitioned)):
             return
@@ -200,10 +201,8 @@ class Drawing:
             if not all(field.dataset in columns and columns[field.dataset].guid(field.column) for field in edge.inputs):
                 unknown.add(edge.output.column.lower())
         # A statement accounts for every column. A job may leave out those that it could not trace.
-        stated = {edge.output.column.lower() for edge in edges} - unknown
-        for name, guid in own.guids.items() if own and "*" not in unknown else ():
-            if name.lower() in stated or (is_statement and name.lower() not in unknown):
-                yield guid
+        stated = {edge.output.column.lower() for edge in edges}
+        yield from (guid for name, guid in _traced(own, unknown).items() if is_statement or name.lower() in stated)
 
     def _columns(self) -> dict[Reference, Columns]:
         """Of each end that has any."""
@@ -243,6 +242,16 @@ class Drawing:
         values = {**attributes, "operation": flow.operation, "flow": record.name}
         name = f"{prefix or 'process:'}{key}@{record.namespace}"
         return Process(name, {key: storable(value) for key, value in values.items()}, *sides)
+
+
+def _traced(columns: Columns | None, untraced: Collection[str]) -> dict[str, str]:
+    """The guids by name, but for what is untraced, the nested fields inside that, and the columns around it."""
+    if columns is None or "*" in untraced:
+        return {}
+    names = {name.lower() for name in columns.guids}
+    unknown = {*untraced, *(outer for name in untraced for outer in enclosing(name, names))}
+    unknown |= {name for name in names if enclosing(name, untraced)}
+    return {name: guid for name, guid in columns.guids.items() if name.lower() not in unknown}
 
 
 def _edges_by_name(flow: Flow, columns: dict[Reference, Columns]) -> Iterator[ColumnEdge]:

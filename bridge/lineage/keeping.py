@@ -43,6 +43,7 @@ class Cause(NamedTuple):
     feeds: Feeds = NOTHING
     record: str = ""  # The flow record that is being written, and which Atlas may still hold as it was.
     was_wrong: bool = False  # No data ever came this way.
+    rewritten: Collection[str] = ()  # The guids of what this very change has overwritten.
 
 
 class Keeper:
@@ -62,10 +63,19 @@ class Keeper:
         # What a dry run would add, by guid: edges, and the origins of propagating classifications by their names.
         self.planned_feeds: defaultdict[str, set[str]] = defaultdict(set)
         self.planned_origins: dict[str, Mapping[str, str]] = {}
+        self.planned_applied: dict[str, dict[str, bool]] = {}  # Whether a reader would take up or give up each tag.
 
     def graph(self) -> Spread:
         """A fresh reading. In a dry run it is always the same one, since only it shows the changes so far."""
         return self._foreseen if self._run.options.dry_run else Spread(self._run.client, self._run.types, self.gone)
+
+    def holders_of(self, entities: Collection[Stored], source: str) -> dict[str, Holder]:
+        """By guid. In a dry run they are as its readers would leave them."""
+        holders = holders_of(self._run, entities, source)
+        for guid in holders.keys() & self.planned_applied.keys():
+            applied = dict.fromkeys(holders[guid].applied, True) | self.planned_applied[guid]
+            holders[guid] = holders[guid]._replace(applied={name for name in applied if applied[name]})
+        return holders
 
     def entries_of(self, entity: Stored) -> dict[str, Kept]:
         if entity.guid in self.entries:
@@ -101,6 +111,16 @@ class Keeper:
         planned = (self.planned_origins.get(each, {}).get(name) for each in upstream[1:])
         return {*filter(None, planned), *(graph.entities[o].qualified_name for o in origins & graph.entities.keys())}
 
+    def feeds_itself(self, graph: Spread, table: str) -> bool:
+        """Whether a table's data comes back to it, as through a staging table or a view, and so outlasts overwrites."""
+        level, upstream = {table}, set[str]()
+        while level and table not in upstream:
+            graph.load(guid for guid in level if not is_planned(guid))
+            feeders = {each for guid in level for each in (*graph.feeders(guid), *self.planned_feeds.get(guid, ()))}
+            level = feeders - upstream - self.gone
+            upstream |= level
+        return table in upstream
+
     def store(self, holder: Holder, name: str, entry: Kept | None) -> None:
         entries = {**self.entries_of(holder.entity), name: entry}
         after = {each: value for each, value in entries.items() if value}
@@ -113,9 +133,9 @@ class Keeper:
         self, graph: Spread, cause: Cause, lost: Mapping[Carried, list[Stored]], data: Collection[Stored]
     ) -> None:
         since = cause.at or time.time()
-        holders = holders_of(self._run, data, cause.scope.source)
+        holders = self.holders_of(data, cause.scope.source)
         holders = {guid: holder for guid, holder in holders.items() if holder.table.guid not in self.gone}
-        following = self._following(graph, cause, data, since)
+        following = self._following(graph, cause, holders, since)
         graph.load(carried.origin for carried in lost)
         for carried, losers in sorted(lost.items()):
             origin = (
@@ -134,17 +154,21 @@ class Keeper:
                     self._attach(holders[guid], carried, Kept((origin,), since, reasons[guid]))
                 self.to_review.add(guid)
 
-    def _following(self, graph: Spread, cause: Cause, data: Collection[Stored], since: float) -> dict[str, str]:
+    def _following(self, graph: Spread, cause: Cause, holders: Mapping[str, Holder], since: float) -> dict[str, str]:
         """By guid, why each of these that holds no earlier data follows its inputs."""
         names: defaultdict[str, set[str]] = defaultdict(set)
-        for entity in data:
+        for entity in (holder.entity for holder in holders.values()):
             for end in entity.related("outputFromProcesses"):
                 if end["typeName"] in (PROCESS, COLUMN_PROCESS) and end["guid"] in graph.entities:
                     names[graph.entities[end["guid"]].attributes.get("flow") or ""].add(entity.guid)
         views = (record for record in self._records.named(names.keys() - {"", cause.record}).values() if record.follows)
-        written = {entity.guid: self.rewritten.get(entity.guid, 0) for entity in data}
+        written = {guid: self.rewritten.get(guid, 0) for guid in holders}
         written |= {guid: ALWAYS for record in views for guid in names[record.name]}
-        return {guid: reason_for(at) for guid, at in written.items() if at >= since}
+        # The statements of a script share one time, so a copy with that time may have been made just before.
+        later = {guid: at for guid, at in written.items() if at > since or (at == since and guid in cause.rewritten)}
+        tables = {holders[guid].table.guid for guid, at in later.items() if at != ALWAYS}
+        looping = {table for table in tables if self.feeds_itself(graph, table)}
+        return {guid: reason_for(at) for guid, at in later.items() if holders[guid].table.guid not in looping}
 
     def _attach(self, holder: Holder, carried: Carried, entry: Kept) -> bool:
         """Returns whether the entity then passes the classification on, with the same values."""

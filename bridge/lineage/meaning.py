@@ -42,7 +42,8 @@ def columns_meant(record: FlowRecord, reference: Reference, today: Columns | Non
     if record.derived is None or not _has_final_columns(record):
         renamed = {name: guid for name, guid in then.items() if guid in live and today.guid(name) != guid}
         return today.with_earlier_names(renamed)
-    return Columns({name: guid if guid in live else today.guid(name) or "" for name, guid in then.items()})
+    guids = {name: guid if guid in live else today.guid(name) or "" for name, guid in then.items()}
+    return Columns(guids, is_partitioned=today.is_partitioned)
 
 
 def columns_to_remember(record: FlowRecord, today: dict[Reference, Columns]) -> dict[str, dict[str, str]]:

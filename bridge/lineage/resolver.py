@@ -219,7 +219,8 @@ class Resolver:
             guids = {name: guid or planned_column_guid(end.qualified_name, name) for name, guid in planned.items()}
             guids = {name: guid for name, guid in guids.items() if guid not in self._leaving}
             self.nesting.add(guids if shape.field else {})
-            return Columns(guids, is_ordered=bool(shape.column and shape.column.position))
+            is_ordered, stored = bool(shape.column and shape.column.position), self._columns.get(end.guid or "")
+            return Columns(guids, is_ordered=is_ordered, is_partitioned=bool(stored and stored.is_partitioned))
         return self._columns.get(end.guid or "") if end else None
 
     def candidates(self, reference: Reference) -> list[Candidate]:
@@ -289,5 +290,12 @@ def _columns(table: Stored, shape: Shape, leaving: Collection[str]) -> Columns:
         is_ordered &= None not in positions.values()
         for end in sorted(ends, key=lambda end: positions[end["guid"]] or 0):
             guids[known.get(end["guid"], {}).get("name") or end["displayText"]] = end["guid"]
-    keys = shape.partition_key and shape.partition_key.link
-    return Columns(guids, is_ordered=is_ordered, is_partitioned=bool(keys and table.related(keys.down)))
+    return Columns(guids, is_ordered=is_ordered, is_partitioned=_may_be_partitioned(table, shape))
+
+
+def _may_be_partitioned(table: Stored, shape: Shape) -> bool:
+    """Iceberg, Delta and Hudi keep their partitioning in their own files, so the catalog need not show it."""
+    keys, values = shape.partition_key and shape.partition_key.link, table.attributes
+    if (keys and table.related(keys.down)) or values.get("partitioning") or values.get("partitionKey"):
+        return True
+    return "table_format" in (values.get("parameters") or {})

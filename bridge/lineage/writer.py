@@ -95,7 +95,8 @@ class FlowWriter:
                 record, feeds = update.record, _feeds(update.processes.values())
                 real = {output: [guid for guid in feeds[output] if not is_planned(guid)] for output in feeds}
                 at = record.ran_at if update.earlier and update.earlier.ran_at != record.ran_at else None
-                causes.append(Cause(record.scope, Cut(update.retiring), at, real, record.name, update.was_wrong))
+                cut = Cut(update.retiring)
+                causes.append(Cause(record.scope, cut, at, real, record.name, update.was_wrong, update.rewritten))
         self._context.keeper.before(causes)
 
     def _expect_edges(self, updates: Sequence[Update]) -> None:

@@ -62,7 +62,7 @@ class Spread:
             self._carried[carried.origin].discard(carried)
         suspects = self._reached(starts)
         holders = {guid for some in suspects.values() for guid in some}
-        self.load(guid for holder in holders for guid in (*self._feeders(holder), *feeds.get(holder, ())))
+        self.load(guid for holder in holders for guid in (*self.feeders(holder), *feeds.get(holder, ())))
         lost = {}
         for carried, some in suspects.items():
             fed = self._still_fed(carried, some, feeds)
@@ -106,7 +106,7 @@ class Spread:
         for guid in suspects:
             for feeder in feeds.get(guid, ()):
                 onward[feeder].append(guid)
-        feeders = {*onward, *(feeder for guid in suspects for feeder in self._feeders(guid))}
+        feeders = {*onward, *(feeder for guid in suspects for feeder in self.feeders(guid))}
         outside = (guid for guid in feeders if guid not in suspects and guid not in self.gone)
         return self._spreading([guid for guid in outside if carried in self._carried[guid]], carried, suspects, onward)
 
@@ -137,7 +137,7 @@ class Spread:
     def _successors(self, guid: str) -> list[str]:
         return [end["guid"] for end in self._ends(guid, DOWNSTREAM)]
 
-    def _feeders(self, guid: str) -> list[str]:
+    def feeders(self, guid: str) -> list[str]:
         return [end["guid"] for end in self._ends(guid, UPSTREAM)]
 
     def _ends(self, guid: str, sides: Iterable[str]) -> list[Json]:

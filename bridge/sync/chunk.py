@@ -20,7 +20,13 @@ from bridge.sync.lookup import Index
 from bridge.sync.parts import SourceParts
 from bridge.sync.passes import Leftovers, Pass, Waiting
 from bridge.sync.planning import guard
-from bridge.sync.planning.describe import describe_plan, planned_columns, planned_origins, withheld_details
+from bridge.sync.planning.describe import (
+    describe_plan,
+    planned_applied,
+    planned_columns,
+    planned_origins,
+    withheld_details,
+)
 from bridge.sync.planning.diff import diff
 from bridge.sync.planning.drift import lacks_classifications, restored
 from bridge.sync.planning.fields import MAX_FIELDS
@@ -241,6 +247,7 @@ class ChunkSync:
         if self._run.options.dry_run:
             for plan in plans:
                 self._run.count("entities_to_create", plan.new_entities)
+                self._parts.lineage.keeper.planned_applied |= planned_applied(plan)
                 self._keep_copies(plan)
                 self._report(plan, None)
             return

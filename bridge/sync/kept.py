@@ -25,6 +25,8 @@ class KeptReview:
 
     def __init__(self, run: Run, keeper: Keeper, scopes: Sequence[Scope]) -> None:
         self._run, self._keeper, self._scopes = run, keeper, scopes
+        # Any other run would carry out one table at a time what an earlier one has held.
+        self._judges_earlier = run.options.allow_deletes or any(scope.is_whole_source for scope in scopes)
 
     def end_the_needless(self) -> bool:
         """Those whose edge is back go, and those of an overwritten table become due. Returns whether any did."""
@@ -35,7 +37,9 @@ class KeptReview:
             with self._run.failing_only(holder.scope):
                 if set(entry.origins) <= self._keeper.origins_reaching(graph, holder.entity.guid, name):
                     self._end(holder, name)
-                elif written >= entry.since:
+                elif written > entry.since and (
+                    written == ALWAYS or not self._keeper.feeds_itself(graph, holder.table.guid)
+                ):
                     self._make_due(holder, name, entry._replace(due=reason_for(written)), written)
                 else:
                     continue
@@ -49,7 +53,7 @@ class KeptReview:
             if holder.is_applied(name) or self._keeper.origins_reaching(graph, holder.entity.guid, name):
                 with self._run.failing_only(holder.scope):
                     self._end(holder, name)  # It has the classification all the same.
-            else:
+            elif self._judges_earlier or holder.entity.guid in self._keeper.entries:
                 due[holder.scope, name].append(Copy(holder, name, f"from {entry.origins[-1]}: {entry.due}"))
         losses = {Loss(scope, f"tag:{name}", count_of(copies)): copies for (scope, name), copies in due.items()}
         held, told = judge.held(list(losses)), []
@@ -76,9 +80,8 @@ class KeptReview:
     def _find_due(self) -> None:
         """Those that an earlier run held, or did not reach."""
         run = self._run
-        is_wanted = run.options.allow_deletes or any(scope.is_whole_source for scope in self._scopes)
         is_defined = run.types.can_search(PROCESS) and run.types.has_metadata(GROUP, DUE_KEY)
-        if is_wanted and is_defined:
+        if self._judges_earlier and is_defined:
             key = due_key(run.config.path_namespace)
             found = {header["guid"] for header in search_any(run.client, "DataSet", f"{GROUP}.{DUE_KEY}", [key])}
             graph = self._keeper.graph()
@@ -101,7 +104,7 @@ class KeptReview:
         guids = sorted(self._keeper.to_review - graph.gone)
         graph.load(guids)
         live = (entity for guid in guids if (entity := graph.entities.get(guid)) and entity.active)
-        for holder in holders_of(self._run, [e for e in live if self._keeper.entries_of(e)], self._source).values():
+        for holder in self._keeper.holders_of([e for e in live if self._keeper.entries_of(e)], self._source).values():
             for name, entry in sorted(self._keeper.entries_of(holder.entity).items()):
                 if bool(entry.due) is is_due:
                     yield holder, name, entry

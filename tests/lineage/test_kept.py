@@ -6,7 +6,7 @@ import pytest
 
 from bridge.model import Column, Scope
 from bridge.state.kept import kept_in
-from tests.lineage.lake import at
+from tests.lineage.lake import PUSHED, at
 from tests.support.proxy import Fault
 from tests.sync.builders import tags
 
@@ -136,9 +136,13 @@ def test_a_new_column_gets_its_edges_while_another_s_removal_is_held(lake):
 
 def test_a_job_s_next_run_takes_it_away_only_by_overwriting_with_known_columns(lake):
     lake.add("other", "email")
-    names = ["untraced", "appended", "overwritten", "partitioned", "from_itself", "from_unknown"]
+    lake.add("perhaps", "email")
+    day, known = Column("day", "date", partition_key=True), ["appended", "overwritten", "partitioned", "iceberg"]
+    names = [*known, "untraced", "from_itself", "from_unknown", "guessed"]
     for name in names:
-        lake.add(name, "email", *[Column("day", "date", partition_key=True)] * (name == "partitioned"))
+        lake.add(name, "email")
+    lake.add("partitioned", "email", day)
+    lake.add("iceberg", "email", attributes={"parameters": {"table_format": "iceberg"}})
     lake.flows = [lake.job(name, ["raw"], name, at(1), email="raw.email") for name in names]
     lake.sync()
 
@@ -147,10 +151,12 @@ def test_a_job_s_next_run_takes_it_away_only_by_overwriting_with_known_columns(l
 
     lake.flows = [
         run("untraced"),
-        *(run(name, email="other.email") for name in ("appended", "overwritten", "partitioned")),
+        *(run(name, email="other.email") for name in known),
+        run("guessed", email="other.email")._replace(possible_inputs=(lake.reference("perhaps"),)),
         run("from_itself", "from_itself", email="other.email"),
         run("from_unknown", "nowhere", email="other.email"),
     ]
+    lake.add("partitioned", "email", "more", day)
     report = sync_as_planned(lake)
 
     assert classified(lake, *(f"{name}.email" for name in names)) == [name != "overwritten" for name in names]
@@ -170,6 +176,88 @@ def test_a_table_that_was_overwritten_after_its_input_follows_it_and_an_older_co
 
     assert classified(lake, "stage.email", "fresh.email", "stale.email") == [False, False, True]
     assert (told(report, "keep"), told(report, "remove")) == ({"stale.email"}, {"stage.email", "fresh.email"})
+
+
+def test_data_that_comes_back_through_a_staging_table_or_a_view_outlasts_each_overwrite(lake):
+    copy(lake, "raw", "a")
+    copy(lake, "raw", "b")
+    lake.add_view("on_b", "SELECT email FROM b", "email")
+    lake.sync()
+
+    for hour in (2, 4):
+        lake.flows = []
+        copy(lake, "a", "staging", at(hour))
+        copy(lake, "staging", "a", at(hour + 1))
+        copy(lake, "on_b", "b", at(hour))
+
+        assert told(sync_as_planned(lake), "remove") == set()
+        assert classified(lake, "a.email", "staging.email", "b.email", "on_b.email") == [True] * 4
+
+
+def test_a_backup_that_a_script_makes_before_it_overwrites_the_table_keeps_it(lake):
+    copy(lake, "raw", "mart")
+    lake.add("backup", "email")
+    lake.sync()
+
+    script = "CREATE TABLE backup AS SELECT email FROM mart; CREATE TABLE mart AS SELECT id AS email FROM raw"
+    lake.flows = [lake.query(script, at(2))]
+    lake.sync()
+
+    assert classified(lake, "mart.email", "backup.email") == [False, True]
+
+
+def test_the_nested_fields_of_an_untraced_column_keep_it(lake):
+    rule = {"column": "phone", "scope": "mem/db/people", "classification": TAG, "propagate": True}
+    lake.config["tags"]["rules"].append(rule)
+    contact = Column("contact", "struct<phone:string>")
+    lake.add("people", contact)
+    lake.add("mart", contact)
+    lake.flows = [lake.query("CREATE TABLE mart AS SELECT contact FROM people", at(1))]
+    lake.sync()
+    assert classified(lake, "mart.contact.phone") == [True]
+
+    lake.flows = [lake.query("CREATE TABLE mart AS SELECT unknown AS contact FROM raw", at(2))]
+    sync_as_planned(lake)
+
+    assert classified(lake, "mart.contact", "mart.contact.phone") == [True, True]
+
+
+def test_the_plan_of_an_overwrite_sees_the_tags_that_the_same_run_brings_and_withdraws(lake):
+    copy(lake, "raw", "tagged")
+    copy(lake, "raw", "untagged")
+    lake.add("untagged", EMAIL)
+    lake.sync()
+    del lake.tables["db"]["raw"]
+    lake.sync()
+
+    lake.add("clean", "id")
+    lake.flows = []
+    copy(lake, "clean", "tagged", now(), column="id")
+    copy(lake, "clean", "untagged", now(), column="id")
+    lake.add("tagged", EMAIL)
+
+    assert told(sync_as_planned(lake), "remove") == {"untagged.email"}
+    assert classified(lake, "tagged.email", "untagged.email") == [True, False]
+
+
+def test_a_job_s_next_event_does_not_carry_out_its_share_of_what_is_held(lake):
+    names = [f"t{number}" for number in range(11)]
+    lake.add("raw", "id", tags=tags(pii="yes"))
+    lake.add("clean", "id")
+    for name in names:
+        lake.add(name, "id")
+
+    def runs(source, hour):
+        return [lake.job(n, [source], n, at(hour), id=f"{source}.id")._replace(overwrites=True) for n in names]
+
+    lake.flows = runs("raw", 1)
+    lake.sync()
+    lake.flows = runs("clean", 2)
+    lake.sync(expect=3)
+
+    lake.sync(PUSHED, pushed_flows={"mem": runs("clean", 3)[:1]})
+
+    assert all(classified(lake, *names))
 
 
 def test_a_column_that_becomes_a_partition_key_leaves_nothing_kept_and_untagging_still_clears_its_copies(lake, proxy):

@@ -56,6 +56,15 @@ def planned_columns(plan: Plan, shape: Shape) -> dict[str, str | None]:
     }
 
 
+def planned_applied(plan: Plan) -> dict[str, dict[str, bool]]:
+    """By guid, the annotations that become ours (True) or cease to be ours (False)."""
+    return {
+        step.stored.guid: {name: name in step.owned.annotations for name in changing}
+        for step in plan.steps
+        if step.stored and (changing := step.held.annotations.keys() ^ step.owned.annotations.keys())
+    }
+
+
 def planned_origins(plan: Plan) -> dict[str, dict[str, str]]:
     """For `Outcome.planned_origins`. A successor takes people's classifications along."""
     origins: dict[str, dict[str, str]] = {}
