@@ -6,14 +6,14 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint con
 # Without cached bytecode, each command that a test starts would compile the SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-engine test-rest quick faults roles views masking tasks lint format docs benchmark lambda-zip constraints
+.PHONY: demo test test-engine test-rest quick faults roles views masking dbt tasks lint format docs benchmark lambda-zip constraints
 
 demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product at work on them
 	$(BIN)/atlas-bridge demo
 
 # Two halves run side by side, each with an Atlas of its own.
 ENGINE_TESTS := $(addprefix tests/,faults lineage notify state sync trino versions)
-OWN_TARGETS := tests/masking tests/tasks
+OWN_TARGETS := tests/masking tests/dbt tests/tasks
 
 test: lint  ## Every check, and every test on real servers
 	$(MAKE) --jobs=2 --keep-going --no-print-directory test-engine test-rest
@@ -44,6 +44,9 @@ views: .venv/dev.installed  ## Lineage against generated views on a real Trino a
 
 masking: .venv/dev.installed  ## From an LF-tag to a masked query, on a real Trino. The first run downloads 1 GB
 	$(BIN)/pytest -q --durations=5 tests/masking
+
+dbt: .venv/dev.installed  ## Real dbt builds a project on PostgreSQL, and each state of it is synced
+	$(BIN)/pytest -q tests/dbt
 
 tasks: .venv/dev.installed  ## Lost propagation tasks, on the Atlas 2.2 or later that ATLAS_BRIDGE_TEST_ATLAS names
 	$(BIN)/pytest -q tests/tasks

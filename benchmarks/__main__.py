@@ -8,7 +8,19 @@ from pathlib import Path
 
 from tests.support.servers import atlas_for_run
 
-ON_ONE_ATLAS = ("load", "rerun", "rules", "events", "footprint", "lineage", "graph", "audit", "databases", "trino")
+ON_ONE_ATLAS = (
+    "load",
+    "rerun",
+    "rules",
+    "events",
+    "footprint",
+    "lineage",
+    "graph",
+    "audit",
+    "databases",
+    "dbt",
+    "trino",
+)
 ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage", "looks_like")
 
 

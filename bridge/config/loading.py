@@ -81,6 +81,10 @@ def _refuse_unknown_kinds(config: Config) -> None:
 
 def _refuse_unknown_sources(config: Config) -> None:
     """A rule whose scope starts with the database, or with a misspelt source, would leave data unmasked."""
+    for key, settings in config.sources.items():
+        for name in (name for name in settings.sources_named() if name not in config.sources):
+            cause = f"there is no source {name!r}.{suggestion(name, config.sources)}"
+            raise ConfigError(f"{config.origin}: sources.{key}: {cause}")
     for index, rule in enumerate(config.tags.rules):
         for scope in rule.scopes_named.values():
             if not any(matches(scope.source.partition(":")[0], key) for key in config.sources):

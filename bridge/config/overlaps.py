@@ -27,6 +27,7 @@ _SHAPING = {
     "kafka": ("registry", "glue_registry", "subjects"),
     "mongodb": ("sample", "maps", "records", *_LINEAGE),
     "redis": ("separator", "families", "guess", "max_keys"),
+    "dbt": ("manifest",),
     "cdap": ("project", "datasets", *_LINEAGE),
 }
 _SHAPING_DATABASES = {"type", "terms", "lake_formation", "parameters"}
@@ -82,6 +83,8 @@ def _refuse_shared_trino_catalogs(sources: Mapping[str, SourceSettings], origin:
 def _advice(setting: str) -> str:
     if setting == "type":
         return "Dataplex takes over what Data Catalog wrote, so keep only one of the two for a project."
+    if setting == "manifest":
+        return "List both manifests under one source, or give each source its own `warehouse`."
     if setting == "url":
         return "Give each catalog a namespace of its own."
     return "Make that setting the same, or keep them apart with `include` and `exclude`."
@@ -92,6 +95,7 @@ def _reach(settings: SourceSettings) -> _Reach | None:
     if not settings.enabled or reader not in _SHAPING or not getattr(settings, "tables", True):
         return None
     catalog = tuple(getattr(settings, name, None) for name in ("namespace", "region", "stated_account", "own_catalog"))
+    catalog = tuple(settings.sources_named()) if reader == "dbt" else catalog
     databases = [f"{project}.*" for project in getattr(settings, "projects", ())] or ["*"]
     include, exclude = settings.include, settings.exclude
     if reader == "kafka":  # Its patterns name topics.

@@ -1,7 +1,8 @@
 """The config file's settings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -130,5 +131,15 @@ class Config(Settings):
             source
             for key, settings in self.sources.items()
             if settings.enabled and key in chosen
-            for source in settings.open(Context(key, self.folder, self.path_namespace))
+            for source in settings.open(self.context(key))
         ]
+
+    def context(self, key: str) -> Context:
+        alone = partial(Context, folder=self.folder, storage_namespace=self.path_namespace)
+
+        def others(keys: Collection[str]) -> list[Source]:
+            named = (name for name in self.sources if not keys or name in keys or name.partition(":")[0] in keys)
+            chosen = (name for name in named if name != key and self.sources[name].enabled)
+            return [source for name in chosen for source in self.sources[name].open(alone(name))]
+
+        return alone(key, others=others)

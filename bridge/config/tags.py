@@ -9,7 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from bridge import personal
 from bridge.atlas.stored import GROUP
 from bridge.common.errors import suggestion
-from bridge.model import PARAMETER, ConfigError, Scope
+from bridge.model import ConfigError, Scope
+from bridge.model.records import BY_RULE_ONLY
 from bridge.model.settings import Settings, Texts, written_as
 
 ClassificationName = Annotated[str, written_as(r"[^\W\d_][\w .]*", "a letter, then letters, digits, _, spaces or dots")]
@@ -25,7 +26,7 @@ KINDS = (
     "data-profile",
     "aspect",
     "confluent-tag",
-    PARAMETER,
+    *BY_RULE_ONLY,
 )
 
 
@@ -73,7 +74,7 @@ class Rule(Settings):
     """The same for its value. Left out, any value matches."""
     kinds: Texts = Field(default=(), alias="from")
     """Only tags of these kinds: `lf-tag`, `tag`, `label`, `policy-tag`, `governance-tag`, `data-policy`,
-    `data-profile`, `aspect`, `confluent-tag` or `parameter`."""
+    `data-profile`, `aspect`, `confluent-tag`, `parameter` or `dbt`."""
     column: Patterns = Field(default=(), min_length=1)
     """Only columns of this name: globs, in any letter case. A nested field matches by its name or its dotted path."""
     comment: Texts = Field(default=(), min_length=1)

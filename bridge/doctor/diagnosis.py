@@ -14,7 +14,7 @@ from bridge.doctor.ranger import ranger_checks
 from bridge.doctor.sample import Sample
 from bridge.doctor.server import Server
 from bridge.doctor.tag_rules import rule_checks
-from bridge.sources.base import Context, Probe, Source
+from bridge.sources.base import Probe, Source
 
 __all__ = ["Check", "coverage_checks", "diagnose"]
 
@@ -75,7 +75,7 @@ class _Examination:
             self._checks.append(Check(self._section, settings.type, "skipped", reason))
             return
         try:
-            self.sources = settings.open(Context(key, config.folder, config.path_namespace))
+            self.sources = settings.open(config.context(key))
         except Exception as error:
             fix = f"See docs/sources/{settings.type}.md for its extra and its settings."
             self._checks.append(Check(self._section, "set-up", "failed", describe(error), fix))

@@ -11,7 +11,7 @@ from bridge.atlas.reading import Depth, by_guid, by_name
 from bridge.atlas.stored import PROCESS_SIDES, Stored, Summary
 from bridge.context.run import Run
 from bridge.model import ConfigError, Level, Scope, Shape
-from bridge.sources.base import Context, Source
+from bridge.sources.base import Source
 from bridge.state import processes
 from bridge.state.digests import token
 from bridge.state.flow_store import FlowStore
@@ -66,9 +66,9 @@ class Survey:
         others = (other for other in run.sources if other.name != source.name and type(other) is type(source))
         self._twins = [other for other in others if other.shape and other.naming == source.naming]
         # An exclusion is a reason to forget. But what `include` or `projects` leave out may be another config's.
-        context = Context(source.name, run.config.folder, run.config.path_namespace)
+        context = run.config.context(source.name)
         readers = source.settings.model_copy(update={"exclude": ()}).open(context)
-        self._territory = next(reader for reader in readers if type(reader) is type(source))
+        self._territory = next(each for each in readers if type(each) is type(source) and each.naming == source.naming)
 
     def find(self, catalog: str | None, *, may_ask: bool) -> Findings:
         """`catalog` is the identity to look for. Without it, the source is asked if it may be."""

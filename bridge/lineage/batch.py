@@ -8,7 +8,7 @@ from typing import TypeVar
 from bridge.atlas.batches import halving
 from bridge.common.errors import describe
 from bridge.context.report import is_own_fault
-from bridge.lineage import parsing
+from bridge.lineage import parsing, precedence
 from bridge.lineage.context import LineageContext
 from bridge.lineage.corrections import was_wrong
 from bridge.lineage.drawing import Drawing
@@ -90,17 +90,22 @@ class RecordBatch:
             for d in drawings
             if distrust or d.record != earlier[d.record.name] or d.ends_digest() != d.record.ends_digest
         ]
-        resolver.load_columns(end for drawing in due for end in drawing.ends_with_columns())
-        for drawing in due:
-            self._parse(drawing)
-        self._load(due, earlier)
+        self._trace(due, earlier)
+        self._trace([d for d in due if d.record.built and not d.record.schemas], earlier)  # These name more tables.
         resolver.create_paths(end for drawing in due for _, *sides in drawing.edges() for side in sides for end in side)
         found = self._as_found(earlier) if distrust else earlier
         self._write([update for drawing in due for update in self._update(drawing, found[drawing.record.name])])
         for drawing in drawings:
             self._report(drawing, earlier[drawing.record.name])
 
+    def _trace(self, drawings: Sequence[Drawing], earlier: dict[str, FlowRecord | None]) -> None:
+        self.resolver.load_columns(end for drawing in drawings for end in drawing.ends_with_columns())
+        for drawing in drawings:
+            self._parse(drawing)
+        self._load(drawings, earlier)
+
     def _write(self, updates: Sequence[Update]) -> None:
+        precedence.note_definitions(self._context, updates)
         for record, error in self._writer.write(updates):
             self._fail(record, error)
 
@@ -115,12 +120,14 @@ class RecordBatch:
         records = [drawing.record for drawing in drawings]
         homes = [record.home.guid for record in records if record.home and record.recheck_key]
         self.resolver.load_guids([*homes, *(guid for record in records for guid in record.ends.values())])
+        precedence.find_definitions(self._context, drawings)
 
     def _with_tables(self, record: FlowRecord) -> FlowRecord:
         view = self._context.views.get(record.name)
         if view and (record.consulted is None or self._run.options.backfill):
             self._run.checkpoint()
-            return replace(record, consulted=parsing.tables_named_in(view), schemas="")
+            tables = parsing.tables_expected_in(view) if record.built else parsing.tables_named_in(view)
+            return replace(record, consulted=tables, schemas="")
         job = self._job_sql(record)
         return job.with_tables() if job and (record.consulted is None or self._run.options.backfill) else record
 
@@ -139,7 +146,7 @@ class RecordBatch:
         self._run.count("lineage_parsed")
         record, columns = replace(record, schemas=schemas), drawing.column_names().get
         if view := self._context.views.get(record.name):
-            drawing.record = parsing.with_view(record, view, columns)
+            drawing.record = (parsing.with_build if record.built else parsing.with_view)(record, view, columns)
         elif job := self._job_sql(record):
             drawing.record = job.traced(columns)
         else:
@@ -160,7 +167,7 @@ class RecordBatch:
         if record.home and drawing.ends()[ITSELF] is None:
             yield Update(record, earlier, {}, discard=True)
             return
-        wanted = drawing.processes()
+        wanted = precedence.without_repeats(drawing, self.resolver, drawing.processes())
         record = replace(
             record,
             columns_then=drawing.columns_then(),

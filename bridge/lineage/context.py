@@ -31,6 +31,9 @@ class LineageContext:
         self.has_lost_edges = False
         self.retired: set[str] = set()  # The names of processes. A dry run may meet one twice, since it stays.
         self.views: dict[str, Query] = {}  # By record, the queries that this run has seen unmasked.
+        self.has_builds = any(source.states_builds and source.settings.lineage for source in run.sources)
+        self.foreseen: dict[str, FlowRecord | None] = {}  # In a dry run, the definitions that would be written or go.
+        self.rebuilt: set[str] = set()  # The mentions of the tables whose build has been drawn anew, or has gone.
         self.lock = threading.RLock()
         self._told: Counter[str] = Counter()
         self._may_purge = True

@@ -42,6 +42,15 @@ def lineage_digest(source: Source, table: Table) -> str:
     )[:12]
 
 
+def with_query(record: FlowRecord, query: Query | None) -> FlowRecord:
+    """The record as it is if it has this query already, and otherwise with the masked query still to be parsed."""
+    query_digest = digest(QUERY.encode(query)) if query else ""
+    if query_digest == record.query_digest:
+        return record
+    masked = query and query._replace(sql=mask_literals(query.sql, query.dialect))
+    return replace(record, query=masked, query_digest=query_digest, consulted=None, schemas="", problem=None)
+
+
 class _Synced(NamedTuple):
     table: Table
     outcome: Outcome
@@ -172,10 +181,7 @@ class Definitions:
 
     def _with_query(self, held: FlowRecord, query: Query | None) -> FlowRecord:
         """Atlas gets only masked SQL, so the text itself is held until the views are parsed."""
-        query_digest = digest(QUERY.encode(query)) if query else ""
-        if query_digest != held.query_digest:
-            masked = query and query._replace(sql=mask_literals(query.sql, query.dialect))
-            held = replace(held, query=masked, query_digest=query_digest, consulted=None, schemas="", problem=None)
+        held = with_query(held, query)
         if held.problem and held.is_format_1:  # It may have the edges of earlier SQL, or parse today.
             held = replace(held, consulted=None, schemas="")
         if query is None:

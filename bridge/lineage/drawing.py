@@ -32,6 +32,7 @@ def has_column_edges(flow: Flow) -> bool:
 class Drawing:
     def __init__(self, record: FlowRecord, resolver: Resolver) -> None:
         self.record = record
+        self.definitions: Sequence[FlowRecord] = ()  # Of its outputs. It leaves out what they draw.
         self._resolver = resolver
 
     @property
@@ -112,7 +113,7 @@ class Drawing:
             end_key(reference): end and [self._resolver.guid(end), with_columns and end.version]
             for reference, end in self.ends().items()
         }
-        return digest(states)
+        return digest(states | {each.name: sorted(each.drawn) for each in self.definitions})
 
     def column_names(self) -> dict[Reference, Sequence[str]]:
         """Of the tables that its SQL names, as far as they are known."""

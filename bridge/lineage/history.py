@@ -6,19 +6,20 @@ from dataclasses import replace
 
 from bridge.common.batching import chunks
 from bridge.lineage.batch import RecordBatch
+from bridge.lineage.builds import build_records
 from bridge.lineage.context import LineageContext
 from bridge.lineage.jobs import added_up, is_sibling, job_records, with_flow
 from bridge.lineage.moves import Moves, time_written
 from bridge.lineage.open_runs import completed
 from bridge.lineage.statements import Statements
 from bridge.model import Cursor, Flow, Query, Scope, Unreadable
-from bridge.model.flows import RENAME, run_time
+from bridge.model.flows import RENAME, Build, run_time
 from bridge.sources.base import History, Source
 from bridge.sources.shared.jobs import is_in_the_future
 from bridge.state.digests import token
 from bridge.state.flows import FlowRecord
 
-Item = Flow | Query | Cursor | Unreadable
+Item = Flow | Query | Build | Cursor | Unreadable
 
 MOST_WAITING = 1000  # Distinct flows and statements.
 MOST_WAITING_CHARACTERS = 20_000_000
@@ -37,6 +38,7 @@ class HistoryReader:
         self._flows: dict[str, Flow] = {}  # By key.
         self._moves: list[Flow] = []
         self._parts: list[Flow] = []
+        self._builds: list[Build] = []
         self._statements = Statements(context, source, scope)
         self._stored_cursor: FlowRecord | None = None
         self._cursor: FlowRecord | None = None
@@ -78,12 +80,14 @@ class HistoryReader:
             self._flush()
             raise
 
-    def _add(self, item: Flow | Query | Cursor) -> None:
+    def _add(self, item: Flow | Query | Build | Cursor) -> None:
         if isinstance(item, Cursor):
             namespace = self._context.namespace(self._source)
             self._cursor = FlowRecord(self._cursor_name, self._source.name, namespace, cursor=item.position)
         elif isinstance(item, Query):
             self._statements.add(item)
+        elif isinstance(item, Build):
+            self._builds.append(item)
         elif item.run:
             self._parts.append(item.without_secrets())
         else:
@@ -116,10 +120,18 @@ class HistoryReader:
             pairs = [(record, held.get(record.name)) for record in some]
             batch.draw([(self._merged(record, earlier), earlier) for record, earlier in pairs])
         mover.finish(latest)
+        self._draw_builds(batch)
         self._all_written &= not batch.failed
         if self._cursor and self._all_written:
             batch.keep([(self._cursor, self._stored_cursor)])
             self._stored_cursor = self._cursor
+
+    def _draw_builds(self, batch: RecordBatch) -> None:
+        builds, self._builds = self._builds, []
+        for some in chunks(builds):
+            pairs = build_records(self._context, self._source, some)
+            self.seen.update(record.name for record, _ in pairs)
+            batch.draw(pairs)
 
     def _join_parts(self, batch: RecordBatch) -> None:
         parts, self._parts = self._parts, []

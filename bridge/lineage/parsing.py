@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bridge.lineage.naming import ITSELF
-from bridge.model import ColumnEdge, Field, Flow, Query, Reference, Use
+from bridge.model import ColumnEdge, Field, Flow, Query, Reference, Untraced, Use
+from bridge.model.flows import ANY_COLUMN
 from bridge.sql.records import Job, Location, Name, Reported, Unparsed, Write
 from bridge.state.flows import FlowRecord
 
@@ -42,6 +43,31 @@ def with_view(record: FlowRecord, query: Query, columns: ColumnNames) -> FlowRec
         flow = Flow("view", name, "CREATE_VIEW", query.known_inputs, (ITSELF,)) if query.known_inputs else None
         return replace(record, derived=flow, problem=str(error))
     return replace(record, derived=flows[0]._replace(key="view", name=name) if flows else None, problem=None)
+
+
+def tables_expected_in(query: Query) -> tuple[Reference, ...]:
+    """A build's source seldom misses a table, so its word saves a pass of the parser."""
+    return tuple(sorted({*query.known_inputs, *filter(None, [query.destination])}))
+
+
+def with_build(record: FlowRecord, query: Query, columns: ColumnNames) -> FlowRecord:
+    """If the SQL names a table that was not expected, the record is left to be parsed again, with that table too."""
+    consulted = set(record.consulted or ())
+
+    def noting(table: Reference) -> Sequence[str] | None:
+        consulted.add(table)
+        return columns(table)
+
+    flows, unparsed = statement_flows(query, noting) if query.sql else ([], {})
+    if len(consulted) > len(record.consulted or ()):
+        record = replace(record, consulted=tuple(sorted(consulted)), schemas="")
+    outputs = tuple(filter(None, [query.destination]))
+    unknown = Untraced(ANY_COLUMN, "it is not written as one SQL query")
+    stated = Flow("", "", "", query.known_inputs, outputs, untraced=(unknown,))
+    flow = united([flow for flow in flows if flow.outputs == outputs] or [stated])
+    name, masked = record.built.name if record.built else "", record.query.sql if record.query else ""
+    flow = flow._replace(key="build", name=name, operation="BUILD", sql=masked or None)
+    return replace(record, derived=flow if flow.inputs else None, problem=next(iter(unparsed.values()), None))
 
 
 def with_columns_renewed(record: FlowRecord, columns: ColumnNames) -> FlowRecord:

@@ -96,8 +96,10 @@ class LineageRun:
         whole = [source for source, some in drawing.items() if any(scope.is_whole_source for scope in some)]
         if drawing:
             self._run.define(LINEAGE_TYPES)
-        for source, some in drawing.items():
-            self._read_history(source, some)
+        if self._context.has_builds:
+            self._draw_definitions({source: some for source, some in drawing.items() if source.states_builds}, whole)
+        for source in (source for source in drawing if not source.states_builds):
+            self._read_history(source, drawing[source])
         rechecked = self._to_recheck(whole)
         has_lineage = rechecked or self._done or self._definitions.sources
         if whole and has_lineage and self._run.options.shard.takes(""):
@@ -105,11 +107,22 @@ class LineageRun:
                 self._repair.tidy(scope, {self._context.namespace(source) for source in whole}, rechecked)
         # A run of everything looks at each record anyway. Any other has to search for those that its tables complete.
         sees_all = self._run.options.shard.total == 1 and all(source in whole for source in self._run.sources)
-        awaiting = () if sees_all else self._context.records.find("mentions", sorted(self._definitions.arrivals))
+        changed = sorted(self._definitions.arrivals | self._context.rebuilt)
+        awaiting = () if sees_all else self._context.records.find("mentions", changed)
         due = {*self._definitions.waiting, *awaiting} - self._repair.to_redraw
         self._revisit(self._repair.to_redraw, distrust=True)
         self._revisit(due)
         self._revisit(rechecked - due - self._repair.to_redraw, only_this_shard=True)
+
+    def _draw_definitions(self, builders: Mapping[Source, Sequence[Scope]], whole: Collection[Source]) -> None:
+        """Views and builds are drawn before jobs, which leave out what they have drawn."""
+        for source, some in builders.items():
+            self._read_history(source, some)
+        unlisted = self._to_recheck(source for source in builders if source in whole) - self._done
+        names = {*self._definitions.waiting, *(unlisted if self._run.options.shard.takes("") else ())}
+        self._revisit(names)
+        self._done |= names
+        self._definitions.waiting.clear()
 
     def _to_recheck(self, sources: Iterable[Source]) -> set[str]:
         """The names of these sources' records that a change to any table can affect."""
@@ -182,6 +195,8 @@ class LineageRun:
 
     def _is_gone(self, record: FlowRecord) -> bool:
         if record.home or record.name in self._done or record.recheck_key not in self._by_recheck_key:
+            return False
+        if (built := record.built) and not self._by_recheck_key[record.recheck_key].covers(built.database, built.table):
             return False
         lister = self._fully_listed.get(record.recheck_key)
         if lister and (record.source == lister or record.source not in self._run.config.sources):

@@ -171,6 +171,15 @@ class Query(NamedTuple):
         return self._replace(sql=masked_sql, overwrites=False, statements=())
 
 
+class Build(NamedTuple):
+    """The query from which a tool such as dbt fills a table. Jobs that write that table draw only what it does not."""
+
+    name: str
+    database: str  # These two are as `Source.covers` takes them.
+    table: str
+    query: Query  # Its destination is the table. Without SQL, only its known inputs count.
+
+
 class Cursor(NamedTuple):
     """How far history has been read. It is stored once everything before it is in Atlas."""
 

@@ -15,8 +15,9 @@ from bridge.model.flows import Flow, Query
 from bridge.model.shape import Level
 
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
-PARAMETER = "parameter"
 NOBODY = "owner"  # What Glue's crawlers give as a table's owner.
+PARAMETER, DBT = "parameter", "dbt"
+BY_RULE_ONLY = (PARAMETER, DBT)  # Tags of these kinds count only where a rule names them.
 
 
 class Unmasked(str):
@@ -27,7 +28,7 @@ class Unmasked(str):
 
 
 class Tag(NamedTuple):
-    """A cloud tag. One of kind PARAMETER counts only where a rule names it."""
+    """A cloud tag, or anything else that a rule's `key` can match."""
 
     key: str
     value: str = ""

@@ -14,6 +14,7 @@ BUILT_IN = {
     "datacatalog": "bridge.sources.datacatalog:DataCatalogSettings",
     "datalineage": "bridge.sources.datalineage:DataLineageSettings",
     "openlineage": "bridge.sources.openlineage:OpenLineageSettings",
+    "dbt": "bridge.sources.dbt:DbtSettings",
     "clickhouse": "bridge.sources.clickhouse:ClickHouseSettings",
     "sql": "bridge.sources.sql:SqlSettings",
     "kafka": "bridge.sources.kafka:KafkaSettings",

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -22,6 +22,7 @@ from bridge.model import (
     Term,
     Unreadable,
 )
+from bridge.model.flows import Build
 from bridge.model.scope import is_included
 from bridge.model.settings import Settings, Texts
 from bridge.model.trino import TrinoCatalog
@@ -34,6 +35,8 @@ class Context:
     name: str  # Its key under `sources`.
     folder: Path  # Relative paths start here.
     storage_namespace: str  # The namespace of every S3 and Cloud Storage path.
+    # Opens the config's other sources that have these keys, or all of them if no key is given.
+    others: Callable[[Collection[str]], Sequence["Source"]] = field(default=lambda keys: (), compare=False)
 
 
 class History(NamedTuple):
@@ -98,6 +101,10 @@ class SourceSettings(Settings):
         """Further sources that these settings stand for, by name. It may ask the system, as the config is loaded."""
         return {}
 
+    def sources_named(self) -> Sequence[str]:
+        """The keys of the other sources that these settings refer to. The config must have them."""
+        return ()
+
     def storage_namespace(self) -> str | None:
         """The namespace that this source would give to storage paths, if it has a say."""
         return None
@@ -123,6 +130,8 @@ class Source:
     runs_last: ClassVar[bool] = False  # It sees less than another reader of its catalog, which should go first.
     sql_dialect: str = "trino"  # That of its ALTER and DROP statements, as `bridge.sql.dialects` names it.
     lists_all_flows: bool = False  # `flows` yields every flow each time, so one that it leaves out is gone.
+    states_builds: ClassVar[bool] = False  # `flows` yields Builds, so it is read before the sources of jobs.
+    engines: tuple[str, ...] = ()  # The SQL engines that keep their tables in this catalog, by their dialects' names.
     trino_catalogs: tuple[TrinoCatalog, ...] = ()  # Where Trino shows its tables. Only for the Hive types.
     hints: Hints | None = None  # Set before a sync reads its tables. Other callers, such as `doctor`, leave it.
 
@@ -200,7 +209,7 @@ class Source:
         """The terms that this source defines."""
         return ()
 
-    def flows(self, history: History) -> Iterable[Flow | Query | Cursor | Unreadable]:
+    def flows(self, history: History) -> Iterable[Flow | Query | Build | Cursor | Unreadable]:
         """Lineage that belongs to no table's definition: jobs, crawlers and query history."""
         return ()
 
@@ -215,6 +224,10 @@ class Source:
     def owns(self, reference: Reference) -> bool:
         """Whether the reference points into this catalog. `aliases` are matched by the caller."""
         return False
+
+    def sql_home(self) -> Reference:
+        """For a source with `engines`: the system and place of any name in SQL that runs on its catalog."""
+        raise NotImplementedError
 
     def address(self, path: tuple[str, ...]) -> tuple[str, str] | None:
         """The database and table that the path of a reference into this catalog names."""

@@ -27,6 +27,14 @@ class Home(NamedTuple):
     table: str
 
 
+class Built(NamedTuple):
+    """The build whose query a record holds, with its table as its source names that."""
+
+    name: str
+    database: str
+    table: str
+
+
 class Gap(NamedTuple):
     """A place where data may flow, though no classification follows it."""
 
@@ -38,13 +46,14 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class FlowRecord:
-    """A table's definition, a job, a statement from history, a job's open runs, a name's moves, or a cursor."""
+    """A table's definition or build, a job, a past statement, a job's open runs, a name's moves, or a cursor."""
 
     name: str
     source: str = ""
     namespace: str = ""
     # What the source said.
     home: Home | None = None
+    built: Built | None = None
     is_view: bool = False  # Its table holds no data of its own. A materialized view does.
     location: Reference | None = None
     flows: tuple[Flow, ...] = ()
@@ -85,6 +94,11 @@ class FlowRecord:
         return (*(self.flows if self.home else ()), self.derived) if self.derived else self.flows
 
     @property
+    def is_definition(self) -> bool:
+        """Whether it says how its table is made, rather than what one run did."""
+        return bool(self.home or self.built)
+
+    @property
     def follows(self) -> bool:
         """Whether its table shows only its present inputs, and those are known."""
         return self.is_view and not self.problem
@@ -95,7 +109,8 @@ class FlowRecord:
 
     @property
     def scope(self) -> Scope:
-        database, table = (self.home.database, self.home.table) if self.home else (None, None)
+        place = self.home or self.built
+        database, table = (place.database, place.table) if place else (None, None)
         return Scope(self.source, database, table, exact=True)
 
 
@@ -153,6 +168,7 @@ _RECORD = codec.record(
     source=codec.TEXT,
     namespace=codec.TEXT,
     home=_HOME,
+    built=codec.record(Built, name=codec.TEXT, database=codec.TEXT, table=codec.TEXT),
     is_view=codec.FLAG,
     location=REFERENCE,
     flows=FLOWS,
@@ -187,6 +203,10 @@ def end_key(reference: Reference) -> str:
 
 def table_record_name(type_name: str, qualified_name: str) -> str:
     return token("table", type_name, first_spelling(type_name, qualified_name))
+
+
+def build_record_name(qualified_name: str) -> str:
+    return token("build", qualified_name)
 
 
 def entity_of(record: FlowRecord) -> Json:

@@ -13,9 +13,8 @@ from bridge.state.locks import announcement_of
 from bridge.sync.chunk import ChunkSync
 from bridge.sync.database import DatabaseSync
 from bridge.sync.lookup import Index
-from bridge.sync.planning.annotations import AnnotationDiff
+from bridge.sync.planning.filling import annotate, offered
 from bridge.sync.planning.mapping import Asset
-from bridge.sync.planning.partial import with_held_values
 from bridge.sync.planning.plan import Plan, Policy
 from bridge.sync.source import SourceSync
 
@@ -25,7 +24,7 @@ class _Chunk(ChunkSync):
         """With nothing to add, now or earlier, there is nothing to compare."""
         found = self._index.live.get(asset.qualified_name)
         is_idle = found is not None and not found.group.get(self._parts.source.reader)
-        return is_idle and not any(node.annotations for node in asset.nodes)
+        return is_idle and not any(node.annotations or offered(node) for node in asset.nodes)
 
     def _paired(self, assets: Sequence[Asset]) -> list[tuple[Asset, Stored | None]]:
         found = self._parts.lookup.current(assets, self._index)
@@ -44,7 +43,13 @@ class _Chunk(ChunkSync):
         return {}
 
     def _diff(self, asset: Asset, before: Stored | None, policy: Policy) -> Plan:
-        return AnnotationDiff(asset if asset.all_tags else with_held_values(asset, before), before, policy).plan()
+        assert before is not None
+        plan = annotate(asset, before, policy)
+        lacking = [repr(node.label[:200]) for node in plan.pairing.lacking(plan.asset) if node.annotations]
+        if lacking and self._pass.is_first:
+            cause = f"it has no column {', '.join(lacking)}, so that cannot be classified"
+            self._run.warn(self._parts.scope_of(asset), cause)
+        return plan
 
 
 class _Database(DatabaseSync):

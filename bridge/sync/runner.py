@@ -66,7 +66,7 @@ def _by_source(run: Run, scopes: Iterable[Scope | str]) -> dict[Source, list[Sco
             by_key[key].append(parsed._replace(source=key, column=None))
     everything = not by_key
     # A source that only annotates needs the entities that the others write.
-    ordered = sorted(run.sources, key=lambda source: source.runs_last or source.shape is not source.own_shape)
+    ordered = sorted(run.sources, key=lambda source: (source.shape is not source.own_shape, source.runs_last))
     return {s: by_key[s.name] or [Scope(s.name)] for s in ordered if everything or by_key[s.name]}
 
 

@@ -19,6 +19,7 @@ REQUIRED = {
     "datacatalog": ["--project", "shop-prod"],
     "datalineage": ["--project", "shop-prod", "--set", "locations=eu,us"],
     "kafka": ["--set", "bootstrap_servers=a:9092,b:9092"],
+    "dbt": ["--set", "manifest=target/manifest.json"],
     "file": ["--set", "path=assets.yaml"],
 }
 

@@ -43,6 +43,7 @@ CHOICES = {
         "objects": ["lake/reference/", ["lake*/", "lake/é/*.d"]],
     },
     "openlineage": {**COMMON, "paths": ["s3://events", ["events/*.jsonl", "s3://events/spark/", "s3://more/run-"]]},
+    "dbt": {**COMMON, "manifest": ["manifest.json", "s3://dbt/a/manifest.json", ["m.json", "s3://b/m.json"]]},
     "kafka": {"glue_registry": [{}, {"name": "shop"}, {"name": "shop", "region": "us-east-1", "role_arn": ROLE}]},
 }
 REQUIRED = {

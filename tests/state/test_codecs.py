@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from bridge.atlas.stored import Stored
 from bridge.model import BridgeError, ColumnEdge, Field, Flow, Query, Reference
 from bridge.state import codec
-from bridge.state.flows import FlowRecord, Gap, Home, end_key, entity_of, record_of
+from bridge.state.flows import Built, FlowRecord, Gap, Home, end_key, entity_of, record_of
 from bridge.state.ownership import Owned, Ownership, Place
 
 TABLE = Reference("glue", "111122223333", ("shop", "users"))
@@ -79,6 +79,7 @@ LATER_FLOW_RECORD = replace(
     FLOW_RECORD,
     flows=(FLOW._replace(absent=("fax",), possible_inputs=(TABLE,), dialect="trino", parent="run"),),
     query=FLOW_RECORD.query._replace(catalogs=(("hive", TABLE),)),
+    built=Built("dbt model orders", "sales", "orders"),
     is_view=True,
     moved=FLOW,
     gaps=(Gap("guess", "guid", ("guid-5",), "It does not say."),),

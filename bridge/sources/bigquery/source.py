@@ -25,6 +25,7 @@ class BigQuerySource(Source):
     shape = BIGQUERY_SHAPE
     naming = BigQueryNaming()
     sql_dialect = "bigquery"
+    engines = ("bigquery",)
     parallel_databases = MAX_CONNECTIONS // WORKERS
     settings: BaseBigQuerySettings
 
@@ -82,6 +83,9 @@ class BigQuerySource(Source):
 
     def owns(self, reference: Reference) -> bool:
         return reference.system == BIGQUERY and len(reference.path) >= 3 and reference.path[0] in self._projects
+
+    def sql_home(self) -> Reference:
+        return Reference(BIGQUERY, "", ())
 
     def address(self, path: tuple[str, ...]) -> tuple[str, str] | None:
         match path:

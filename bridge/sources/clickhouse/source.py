@@ -25,6 +25,7 @@ class ClickHouseSource(Source):
     shape = CLICKHOUSE
     sql_dialect = "clickhouse"
     parallel_databases = 4
+    engines = ("clickhouse",)
     settings: BaseClickHouseSettings
 
     def __init__(self, settings: BaseClickHouseSettings, context: Context) -> None:
@@ -72,6 +73,9 @@ class ClickHouseSource(Source):
 
     def flows(self, history: History) -> Iterable[Query | Cursor]:
         return self._log.read(history, self._covered()) if self.settings.jobs and not history.runs else ()
+
+    def sql_home(self) -> Reference:
+        return self.settings.reference(SYSTEM)
 
     def owns(self, reference: Reference) -> bool:
         if reference.system != SYSTEM:

@@ -83,6 +83,7 @@ class CatalogSource(Source):
     """The base of the Glue and Athena sources, which write the same entities."""
 
     shape = HIVE
+    engines = ("athena", "spark")
 
     def __init__(self, settings: CatalogSettings, context: Context) -> None:
         super().__init__(settings, context)
@@ -116,6 +117,9 @@ class CatalogSource(Source):
         region, _, account = reference.place.partition(":")
         catalog = "/".join(reference.path[:-2]).lower() or DEFAULT_CATALOG
         return catalog in self._catalog_names and region == self.aws.region and account in ("", self.aws.account)
+
+    def sql_home(self) -> Reference:
+        return Reference("glue", self.place, ())
 
     def address(self, path: tuple[str, ...]) -> tuple[str, str] | None:
         return (path[-2].lower(), path[-1].lower()) if len(path) >= 2 else None

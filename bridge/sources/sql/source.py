@@ -47,6 +47,7 @@ class SqlSource(Source):
         self.naming = _SqliteNaming(settings.namespace, folds_case=True) if is_sqlite else Naming(settings.namespace)
         if self._has_login and self.catalog.system in DIALECTS:
             self.sql_dialect = self.catalog.system
+        self.engines = ("postgres", "redshift") if self._has_login and self.catalog.system == "postgres" else ()
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -102,6 +103,9 @@ class SqlSource(Source):
             host and port and any(is_same_server(reference.place, each, [port], default_port) for each in hosts)
         )
         return here and self._is_in_reach(reference.path)
+
+    def sql_home(self) -> Reference:
+        return self.settings.reference(self.catalog.system)
 
     def address(self, path: tuple[str, ...]) -> tuple[str, str] | None:
         if not self._is_in_reach(path):

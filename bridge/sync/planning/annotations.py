@@ -42,8 +42,11 @@ class AnnotationDiff:
         for node in self._asset.members:
             if member := plan.pairing.same.get(node.key):
                 self._step(node, member.stored, member.stored, member.key)
+        # The source may still go by the old name of a renamed column.
+        awaited = {name for node in plan.pairing.lacking(self._asset) for name in node.annotations}
         for member in plan.pairing.surplus:  # The source no longer mentions it, and so has no annotation for it.
-            if member.key in plan.held.owned and self._asset.all_columns:
+            owned = plan.held.owned.get(member.key)
+            if owned and awaited.isdisjoint(owned.annotations) and self._asset.all_columns:
                 self._step(Node(member.level, member.key, member.label, {}), member.stored, member.stored, member.key)
         return replace(plan, rebuilt_at=plan.held.rebuilt_at)
 

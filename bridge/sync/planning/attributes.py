@@ -40,7 +40,9 @@ def typed_over(present: Json, records: Sequence[Owned]) -> Json:
     kinds = {DESCRIPTION: DESCRIPTION, "comment": DESCRIPTION, OWNER: OWNER}
     names = {name for record in records if record.written for name in record.attributes} & kinds.keys()
     return {
-        name: present[name] for name in names if present.get(name) and _hash(kinds[name], present[name]) not in written
+        name: present[name]
+        for name in names
+        if present.get(name) and value_hash(kinds[name], present[name]) not in written
     }
 
 
@@ -51,7 +53,7 @@ def _spare_descriptions(step: Step, present: Json, written: Collection[str]) -> 
     moved = before
     for name in step.node.level.description:
         text = present.get(name)
-        if not text or text == wanted.get(name) or _hash(DESCRIPTION, text) in written:
+        if not text or text == wanted.get(name) or value_hash(DESCRIPTION, text) in written:
             continue
         if (masked := storable(text)) == wanted.get(name):  # An earlier release wrote it, and masked less.
             continue
@@ -66,9 +68,9 @@ def _spare_descriptions(step: Step, present: Json, written: Collection[str]) -> 
 def _spare_owner(step: Step, present: Json, written: Collection[str], *, is_adopted: bool) -> None:
     """A steward's owner stays until the source's own changes."""
     owner, wanted = present.get(OWNER), step.node.attributes.get(OWNER)
-    if owner and owner not in (wanted, NOBODY) and _hash(OWNER, owner) not in written:
+    if owner and owner not in (wanted, NOBODY) and value_hash(OWNER, owner) not in written:
         is_known = not is_adopted and not _is_unhashed(step.held, OWNER)
-        if not (wanted and is_known and _hash(OWNER, wanted) not in step.held.written):
+        if not (wanted and is_known and value_hash(OWNER, wanted) not in step.held.written):
             _keep(step, OWNER, owner)
 
 
@@ -80,7 +82,7 @@ def _spare_parameters(step: Step, present: Json, by_others: Collection[str]) -> 
     def is_foreign(key: str) -> bool:
         if _is_unhashed(step.held, PARAMETERS):
             return not is_secret_name(key)  # An earlier release may have let it through.
-        return _hash(PARAMETERS, key) not in step.held.written or _hash(PARAMETERS, key) in by_others
+        return value_hash(PARAMETERS, key) not in step.held.written or value_hash(PARAMETERS, key) in by_others
 
     if foreign := {key: value for key, value in present.items() if is_foreign(key)}:
         step.differing[PARAMETERS] = foreign | (step.node.attributes.get(PARAMETERS) or {})
@@ -101,10 +103,10 @@ def _is_unhashed(record: Owned, name: str) -> bool:
 
 
 def _hashes(attributes: Json, level: Level) -> Iterator[str]:
-    yield from (_hash(DESCRIPTION, attributes[name]) for name in level.description if attributes.get(name))
-    yield from [_hash(OWNER, attributes[OWNER])] if attributes.get(OWNER) else ()
-    yield from (_hash(PARAMETERS, key) for key in attributes.get(PARAMETERS) or ())
+    yield from (value_hash(DESCRIPTION, attributes[name]) for name in level.description if attributes.get(name))
+    yield from [value_hash(OWNER, attributes[OWNER])] if attributes.get(OWNER) else ()
+    yield from (value_hash(PARAMETERS, key) for key in attributes.get(PARAMETERS) or ())
 
 
-def _hash(kind: str, value: str) -> str:
+def value_hash(kind: str, value: str) -> str:
     return token(kind, value)[-8:]

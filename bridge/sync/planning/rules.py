@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from bridge.atlas.limits import storable
 from bridge.config.tags import Rule, TagSettings
-from bridge.model import PARAMETER, Tag
+from bridge.model import Tag
 from bridge.model.annotations import Annotation, TagEffects, term_name
+from bridge.model.records import BY_RULE_ONLY
 from bridge.model.scope import matches
 from bridge.state.origins import origin_of
 from bridge.sync.planning.conditions import Conditions, Match
@@ -73,7 +74,7 @@ class TagRules:
 
 
 def _default_annotation(tag: Tag) -> Iterator[Annotation]:
-    if tag.kind != PARAMETER:
+    if tag.kind not in BY_RULE_ONLY:
         values = {_SEPARATORS.sub("_", name): value for name, value in tag.fields} | {"value": tag.value}
         yield Annotation("tag", default_classification(tag.key), values)
 

@@ -65,6 +65,7 @@ locals {
     results   = try(regex("^s3://(.*?)/*$", source.output_location)[0], "")
     registry  = try(source.glue_registry, null) == null ? "" : try(coalesce(source.glue_registry.name), "default-registry")
     paths     = [for path in flatten([try(source.paths, [])]) : regex("^s3://(?P<bucket>[^/]+)/?(?P<prefix>.*)", path) if startswith(path, "s3://")]
+    manifests = [for path in flatten([try(source.manifest, [])]) : trimprefix(path, "s3://") if startswith(path, "s3://")]
     included  = [for pattern in flatten([try(source.include, [])]) : split("/", pattern)[0]]
     selections = lower(source.type) != "s3" ? [] : flatten([
       for kind in ["prefixes", "objects"] : [
@@ -78,7 +79,7 @@ locals {
   } }
 
   of_type = {
-    for type in ["glue", "athena", "s3", "openlineage", "kafka"] :
+    for type in ["glue", "athena", "s3", "openlineage", "dbt", "kafka"] :
     type => [for source in local.sources : source if source.type == type]
   }
 

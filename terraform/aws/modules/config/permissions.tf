@@ -137,6 +137,10 @@ locals {
     { actions = ["s3:GetObject"], resources = [for path in s.paths : "${local.s3}${path.bucket}/${path.prefix}*"] },
   ] }]
 
+  dbt_grants = [for s in local.of_type.dbt : { role = s.role, grants = [
+    { actions = ["s3:GetObject"], resources = [for manifest in s.manifests : "${local.s3}${manifest}"] },
+  ] }]
+
   kafka_grants = [for s in local.of_type.kafka : { role = s.role, grants = [{
     when      = s.registry != ""
     actions   = ["glue:GetRegistry", "glue:ListSchemaVersions", "glue:GetSchemaVersion"]
@@ -144,7 +148,7 @@ locals {
   }] }]
 
   statements = flatten([
-    for source in concat(local.glue_grants, local.athena_grants, local.s3_grants, local.openlineage_grants, local.kafka_grants) : [
+    for source in concat(local.glue_grants, local.athena_grants, local.s3_grants, local.openlineage_grants, local.dbt_grants, local.kafka_grants) : [
       for grant in source.grants : {
         role = source.role
         json = jsonencode(merge(
