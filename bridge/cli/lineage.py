@@ -9,6 +9,7 @@ from bridge.cli.options import ConfigOption, JsonFormatOption, OutputOption
 
 if TYPE_CHECKING:
     from bridge.graph.lineage import Lineage
+    from bridge.graph.reader import GraphReader
 
 
 class Direction(StrEnum):
@@ -60,14 +61,16 @@ def lineage(
     settings = load_config(config)
     with connected(settings) as (atlas, reader):
         found = Lineage.read(reader, find_assets(settings, reader, [scope]), ways, depth)
-    answer.write(_render(found, answer.format, atlas.link("")), f"{len(found.graph.assets):,} assets")
+        text = _render(found, answer.format, atlas.link(""), reader)
+    answer.write(text, f"{len(found.graph.assets):,} assets")
     if found.untraced and answer.format not in (Format.TREE, Format.JSON):
         more = f", and in {len(found.untraced) - 1:,} more: see --format tree" if found.untraced[1:] else ""
         warn([f"column lineage is missing in {found.untraced[0]}{more}"])
 
 
-def _render(found: "Lineage", chosen: Format, link: str) -> str:
+def _render(found: "Lineage", chosen: Format, link: str, reader: "GraphReader") -> str:
     from bridge.graph import formats, page, tree
+    from bridge.graph.page.details import Details
 
     match chosen:
         case Format.TREE:
@@ -79,4 +82,4 @@ def _render(found: "Lineage", chosen: Format, link: str) -> str:
         case Format.MERMAID:
             return formats.as_mermaid(found)
         case Format.HTML:
-            return page.as_html(found, link)
+            return page.as_html(found, link, Details.read(reader, found.graph))

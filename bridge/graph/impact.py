@@ -9,7 +9,6 @@ from bridge.graph.coverage import Coverage
 from bridge.graph.model import Asset, Edge, Graph, Way, spread
 from bridge.graph.reader import GraphReader
 
-_VIEW_SQL = ("viewOriginalText", "viewQuery", "definition")
 _VERBS = {"join": "joins on", "filter": "filters on", "group": "groups by", "order": "orders by", "select": "selects"}
 
 
@@ -99,8 +98,8 @@ class Dependents:
             return True
         if self._clauses(edge):  # Then all that it consults is on record.
             return False
-        texts = (self._coverage.sql(edge), *map(self._graph[edge.target].attributes.get, _VIEW_SQL))
-        return any(mentions(str(text), column.name) for text in texts if text)
+        texts = (self._coverage.sql(edge), self._graph[edge.target].sql)
+        return any(mentions(text, column.name) for text in texts if text)
 
 
 def mentions(sql: str, name: str) -> bool:

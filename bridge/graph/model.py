@@ -65,6 +65,12 @@ class Asset(NamedTuple):
         return "://" in self.qualified_name
 
     @property
+    def sql(self) -> str | None:
+        """A view's SQL, if an attribute holds it."""
+        texts = map(self.attributes.get, ("viewOriginalText", "viewQuery", "definition"))
+        return next((str(text) for text in texts if text), None)
+
+    @property
     def whole(self) -> str:
         """The guid of a column's table, or else its own."""
         return self.table or self.guid

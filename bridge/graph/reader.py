@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import count, product
 
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.errors import AtlasError
+from bridge.atlas.errors import AtlasDenied, AtlasError
 from bridge.atlas.reading import Depth, by_guid
 from bridge.atlas.stored import Stored
 from bridge.atlas.types import TypeRegistry
@@ -106,6 +106,22 @@ class GraphReader:
     def processes_at(self, guid: str, way: Way) -> list[str]:
         """The guids of those that lead on from a loaded node. It makes no request."""
         return [process.guid for process in self._touching[way][guid]]
+
+    def leading_out_of(self, graph: Graph, way: Way) -> set[str]:
+        """The graph's assets that have a neighbour outside it. It reads their processes, and not the neighbours."""
+        leading = {guid: self._leading_from([guid], way, by_column=False) for guid in graph.assets}
+        # The user may lack permission for a process outside the graph, which must not cost them the graph.
+        with suppress(AtlasDenied):
+            self._read([guid for guids in leading.values() for guid in guids])
+        joining = {edge.process for edge in (*graph.edges, *graph.column_edges)}
+
+        def leads_out(guid: str) -> bool:
+            if not (process := self._processes.get(guid)):
+                return guid not in joining
+            ends = process.outputs if way is Way.DOWNSTREAM else process.inputs
+            return any(end not in graph.assets and end not in graph.columns for end in ends)
+
+        return {guid for guid, processes in leading.items() if any(map(leads_out, processes))}
 
     def records(self, names: Iterable[str]) -> dict[str, FlowRecord]:
         """The flow records that Atlas has by these names."""

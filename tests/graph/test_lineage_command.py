@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 
 import pytest
@@ -16,6 +17,7 @@ from bridge.sandbox.processes import free_port
 from tests.lineage.lake import Lake
 from tests.support.atlas import Steward
 from tests.support.cli import Cli
+from tests.support.proxy import Reply
 
 
 def process(atlas, name, inputs, outputs):
@@ -96,6 +98,28 @@ def test_json_and_files(cli, lake):
     for name, start in {"a.HTML": "<!doctype html>", "a.csv": '"direction"', "a.mmd": "flowchart LR"}.items():
         assert cli("lineage", "lake/db", "--output", name).stdout == ""
         assert (cli.folder / name).read_text(encoding="utf-8").startswith(start)
+
+
+def test_the_page_knows_views_and_what_it_does_not_hold(cli, lake, proxy):
+    def assets(*arguments):
+        html = cli("lineage", *arguments, "--format", "html").stdout
+        data = json.loads(re.search(r'type="application/json">(.*?)</script>', html)[1])
+        return {asset["label"]: (asset["kind"], asset["sql"], asset["beyond"]) for asset in data["assets"]}
+
+    sql = "select id, email as contact from orders"
+    one_step = ("lake/db/orders", "--depth", "1", "--direction", "downstream")
+    expected = {"db.orders": ("table", None, ["upstream"]), "db.mart": ("view", sql, ["downstream"])}
+    assert assets(*one_step) == expected
+    whole = {kind: beyond for kind, _, beyond in assets("lake/db/orders").values()}
+    assert whole == {"data set": [], "folder": [], "table": [], "view": []}
+
+    # A process outside the page that the user may not read does not cost them the page.
+    (outer,) = lake.entity("orders")["relationshipAttributes"]["outputFromProcesses"]
+    denial = Reply(403, {"errorCode": "ATLAS-403-00-001", "errorMessage": "not authorized to perform read entity"})
+    proxy.hook = lambda request: denial if outer["guid"] in request.target else None
+    cli.configure(config_of(lake, url=proxy.url))
+    assert assets(*one_step) == expected
+    assert any(request.status == 403 for request in proxy.requests)
 
 
 def test_wrong_usage_is_named_and_overwrites_nothing(cli):

@@ -53,16 +53,18 @@ def chromium():
 
 
 @contextmanager
-def opened(browser, path, **options):
+def opened(browser, path, size=(1280, 720), fragment=""):
     """The page of a file. An error, a dialog or a request for anything else fails the block."""
     faults = []
-    with browser.new_context(viewport={"width": 1500, "height": 860}, offline=True, **options) as context:
+    with browser.new_context(viewport={"width": size[0], "height": size[1]}, offline=True) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack or error.message))
         page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
         page.on("dialog", lambda dialog: (faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))
-        page.on("request", lambda request: faults.append(request.url) if request.url != path.as_uri() else None)
-        page.goto(path.as_uri())
+        page.on(
+            "request", lambda request: None if request.url.startswith(path.as_uri()) else faults.append(request.url)
+        )
+        page.goto(path.as_uri() + fragment)
         assert not faults, faults
         yield page
     assert not faults, faults

@@ -10,18 +10,27 @@ from string import Template
 from bridge.common.text import printable
 from bridge.graph.formats import document
 from bridge.graph.lineage import Lineage
+from bridge.graph.page.details import Details
 
 LIBRARIES = ("d3", "dagre")
-SCRIPTS = ("graph.js", "layout.js", "cards.js", "canvas.js", "panel.js", "search.js", "app.js")
+STYLES = ("page", "canvas", "panel")
+SCRIPTS = (
+    *("graph", "elements", "layout", "cards", "routes", "overview", "scene", "viewport", "canvas", "keyboard"),
+    *("lists", "panel", "search", "toolbar", "key", "address", "app"),
+)
+NO_DETAILS = Details()
 
 
-def as_html(lineage: Lineage, link: str) -> str:
+def as_html(lineage: Lineage, link: str, details: Details = NO_DETAILS) -> str:
     """`link` and a guid make the address of an entity's page in Atlas."""
     first, more = lineage.graph[lineage.starts[0]].label, len(lineage.starts) - 1
-    style = _part("page.css")
+    style = "\n".join(_part(f"{name}.css") for name in STYLES)
     libraries = "\n".join(f"/*\n{_part(f'vendor/{n}.LICENSE')}*/\n{_part(f'vendor/{n}.min.js')}" for n in LIBRARIES)
-    script = "\n".join(map(_part, SCRIPTS))
-    data = json.dumps(document(lineage, link, whole=True), separators=(",", ":"))
+    script = "\n".join(_part(f"{name}.js") for name in SCRIPTS)
+    content = document(lineage, link, whole=True)
+    for asset in content["assets"]:
+        asset.update(details.of(lineage.graph, lineage.graph[asset["guid"]]))
+    data = json.dumps(content, separators=(",", ":"))
     return Template(_part("page.html")).substitute(
         title=html.escape(printable(first) + (f" and {more:,} more" if more else "")),
         # The browser then refuses any other script, and every request.

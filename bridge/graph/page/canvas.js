@@ -1,53 +1,91 @@
-// The drawing: cards and edges, zoom and drag.
-
-const LEAST_SCALE = 0.002;
-const FAR_SCALE = 0.3; // Below it, cards are plain blocks.
-const READABLE_SCALE = 0.5;
-const MARGIN = 40;
+// The drawing: it places a scene's cards and edges, highlights the selection's path, and lets cards be dragged.
 
 class Canvas {
-  #svg = d3.select("#canvas");
-  #cards = new Map(); // By asset.
-  #links = new Map(); // By pair of assets.
+  #scene = { cards: [] };
+  #cards = []; // As they were placed.
+  #cardOf = new Map();
+  #links = new Map(); // By pair of cards.
   #arrangement = "";
-  #markRows = () => {};
+  #isPacked = false;
 
   constructor(actions) {
     this.actions = actions;
-    this.zoom = d3.zoom().scaleExtent([LEAST_SCALE, 2.5]).clickDistance(4);
-    this.zoom.on("zoom", ({ transform }) => {
-      d3.select("#world").attr("transform", transform).classed("far", transform.k < FAR_SCALE);
-      this.#detailWhatIsInView();
-    });
-    new ResizeObserver(() => this.#detailWhatIsInView()).observe(this.#svg.node().parentNode);
-    this.#svg.call(this.zoom).on("dblclick.zoom", null);
-    this.#svg.on("click", (event) => event.target === this.#svg.node() && actions.select(null));
+    this.viewport = new Viewport(() => this.#detailWhatIsInView());
+    d3.select("#canvas").on("click", (event) => event.target.id === "canvas" && event.detail < 2 && actions.select(null));
   }
 
   /** Cards stay where they are unless they changed. If they did, `anchor` keeps its place on the screen. */
-  draw(cards, assetEdges, edges, anchor) {
-    const arrangement = cards.map((card) => card.asset.guid + card.look).join();
+  draw(scene, perRow, anchor) {
+    this.#scene = scene;
+    const arrangement = [perRow, ...scene.cards.map((card) => card.look)].join();
     if (arrangement !== this.#arrangement) {
-      const before = this.#cards.get(anchor);
+      const before = this.#cardLike(anchor);
       this.#arrangement = arrangement;
-      this.#arrange(cards, assetEdges);
-      const after = this.#cards.get(anchor);
-      if (before && after) this.#svg.call(this.zoom.translateBy, before.x - after.x, before.y - after.y);
-      this.#detailWhatIsInView();
+      this.#arrange(scene, perRow);
+      const after = this.#cardLike(anchor);
+      if (before && after) this.viewport.moveBy(before.x - after.x, before.y - after.y);
+    } else {
+      // The overview makes its groups anew for each scene.
+      scene.cards.forEach((card, index) => this.#cardOf.set(card.asset, this.#cards[index]));
     }
+    // In a grid, edges would run behind the cards.
+    const edges = perRow > 1 ? [] : scene.edges;
     d3.select("#edges").selectAll("path").data(edges).join("path").attr("d", (edge) => this.#route(edge));
+    this.#highlight();
+    this.#detailWhatIsInView();
   }
 
-  /** `lit` is what `trace` gave for the selected node, or null. */
-  highlight(starts, selected, lit) {
+  /** The next drawing puts dragged cards back. */
+  forgetPlaces() {
+    this.#arrangement = "";
+  }
+
+  fit(leastScale = 0) {
+    const box = this.#withArcs(boundsOf(this.#cards));
+    this.viewport.show(box, Math.max(leastScale, this.viewport.scaleFor(box)));
+  }
+
+  /** Bring the highlighted path into view, or else all cards. If no name could then be read, go to the selection. */
+  showPath({ unlessInView }) {
+    const { lit, selected, starts, isOverview } = this.#scene;
+    if (isOverview) return this.fit(this.#isPacked ? READABLE_SCALE : 0);
+    const box = this.#withArcs(boundsOf(lit ? [...lit.nodes].map((node) => this.#placeOf(node)) : this.#cards));
+    if (unlessInView && this.viewport.holds(box) && this.viewport.scale >= DETAILED_SCALE) return;
+    if (this.viewport.scaleFor(box) >= NAMED_SCALE) this.viewport.show(box);
+    else this.viewport.show(boundsOf([this.#placeOf(selected ?? starts[0])]), READABLE_SCALE);
+  }
+
+  uncover(asset) {
+    this.viewport.include(boundsOf([this.#cardLike(asset)]));
+  }
+
+  #cardLike(asset) {
+    return this.#cards.find((card) => card.asset.guid === asset?.guid);
+  }
+
+  /** A card, or for a column as much of its card as shows where it is. */
+  #placeOf(node) {
+    const card = this.#cardOf.get(node);
+    const port = portOf(card, node);
+    const y = Math.max(card.y, port - 10 * ROW);
+    return { x: card.x, y, height: Math.min(card.y + card.height, port + 8 * ROW) - y };
+  }
+
+  #withArcs(box) {
+    const hasArcs = this.#scene.edges.map((edge) => this.#endsOf(edge)).some(({ from, to }) => from.x === to.x);
+    return hasArcs ? { ...box, right: box.right + WIDEST_ARC * 0.6 } : box;
+  }
+
+  #highlight() {
+    const { starts, selected, lit } = this.#scene;
     const litAssets = new Set([...(lit?.nodes ?? [])].map((node) => node.asset));
     d3.selectAll(".card")
       .classed("start", (card) => starts.length === 1 && card.asset === starts[0].asset)
       .classed("selected", (card) => card.asset === selected)
       .classed("faded", (card) => lit && !litAssets.has(card.asset));
-    this.#markRows = (rows) =>
-      rows.classed("selected", (column) => column === selected).classed("traced", (column) => lit?.nodes.has(column));
     this.#markRows(d3.selectAll(".row"));
+    // From afar, a card names its traced columns, so it is drawn again.
+    d3.selectAll(".from-afar").remove();
     const isSelected = (node) => node.asset === selected;
     const flowOf = (edge) => {
       if (lit?.edges.has(edge)) return `traced ${lit.edges.get(edge)}`;
@@ -59,52 +97,25 @@ class Canvas {
     paths.filter(".faded").lower();
   }
 
-  zoomBy(factor) {
-    this.#svg.call(this.zoom.scaleBy, factor);
+  #markRows(rows) {
+    const { selected, lit } = this.#scene;
+    rows.classed("selected", (node) => node === selected).classed("traced", (node) => lit?.nodes.has(node));
   }
 
-  /** Show everything; but with `orElse`, go to that node if everything would be too small to read. */
-  fit(orElse) {
-    const cards = [...this.#cards.values()];
-    const [left, right] = [d3.min(cards, (card) => card.x), d3.max(cards, (card) => card.x + CARD_WIDTH)];
-    const [top, bottom] = [d3.min(cards, (card) => card.y), d3.max(cards, (card) => card.y + card.height)];
-    const { width, height } = this.#svg.node().getBoundingClientRect();
-    const scale = Math.min(1.1, (width - 2 * MARGIN) / (right - left), (height - 3 * MARGIN) / (bottom - top));
-    if (orElse && scale < READABLE_SCALE) this.goTo(orElse);
-    else this.#look((left + right) / 2, (top + bottom + MARGIN / 2) / 2, Math.max(scale, LEAST_SCALE));
-  }
-
-  goTo(node) {
-    const card = this.#cards.get(node.asset);
-    this.#look(card.x + CARD_WIDTH / 2, portOf(card, node), Math.max(0.8, d3.zoomTransform(this.#svg.node()).k));
-  }
-
-  /** Move just enough that the properties, once open, do not cover the card. */
-  uncover(node) {
-    const view = d3.zoomTransform(this.#svg.node());
-    const right = view.applyX(this.#cards.get(node.asset).x + CARD_WIDTH);
-    const excess = right + MARGIN / 2 - this.#svg.node().getBoundingClientRect().width;
-    if (excess > 0) this.#svg.call(this.zoom.translateBy, -excess / view.k, 0);
-  }
-
-  #look(x, y, scale) {
-    const { width, height } = this.#svg.node().getBoundingClientRect();
-    this.#svg.call(this.zoom.transform, d3.zoomIdentity.translate(width / 2, height / 2).scale(scale).translate(-x, -y));
-  }
-
-  #arrange(cards, assetEdges) {
-    this.#cards = new Map(cards.map((card) => [card.asset, card]));
-    const linkOf = (edge) => ({ from: this.#cards.get(edge.upstream), to: this.#cards.get(edge.downstream) });
-    this.#links = new Map(assetEdges.map((edge) => [pairOf(edge), linkOf(edge)]));
-    layOut(cards, [...this.#links.values()]);
+  #arrange({ cards, links }, perRow) {
+    this.#cards = cards;
+    this.#cardOf = cardsByNode(cards);
+    this.#links = new Map(linksBetween(this.#cardOf, links).map((link) => [pairOf(link), link]));
+    this.#isPacked = Boolean(perRow);
+    layOut(cards, [...this.#links.values()], perRow);
     const { actions } = this;
+    // The order of the elements is the order in which Tab visits them.
     d3.select("#cards")
       .selectChildren()
-      .data(cards, (card) => card.asset.guid + card.look)
+      .data(d3.sort(cards, (card) => card.x, (card) => card.y), (card) => card.look)
       .join((enter) =>
         add(enter, "g", { class: "card", tabindex: 0 })
-          .on("click", (event, card) => event.detail < 2 && actions.select(card.asset))
-          .on("keydown", (event, card) => event.key === "Enter" && actions.select(card.asset))
+          .call(onPress, ({ asset }) => (asset.isGroup ? actions.toggle(asset) : actions.select(asset)))
           .call(this.#dragging())
           .each((card, index, groups) => drawFrame(d3.select(groups[index]), card)),
       )
@@ -113,18 +124,24 @@ class Canvas {
 
   /** Text is what makes a large graph slow, so only cards that are in view and near enough to read have any. */
   #detailWhatIsInView() {
-    const view = d3.zoomTransform(this.#svg.node());
-    const { clientWidth, clientHeight } = this.#svg.node().parentNode;
-    const [[left, top], [right, bottom]] = [view.invert([0, 0]), view.invert([clientWidth, clientHeight])];
+    const { scale, box } = this.viewport;
+    // A name seen from afar stays about 11 pixels high. Its size moves in steps, so that zooming seldom redraws it.
+    const size = Math.min(44, 4 * Math.round(11 / scale / 4));
+    const level = scale >= DETAILED_SCALE ? "full" : scale >= NAMED_SCALE ? size : null;
     d3.select("#cards").selectChildren().each((card, index, groups) => {
-      const isInView = card.x < right && card.x + CARD_WIDTH > left && card.y < bottom && card.y + card.height > top;
-      const last = groups[index].lastChild;
-      if (!isInView || view.k < FAR_SCALE) {
-        if (last.tagName === "g") last.remove();
-      } else if (last.tagName !== "g") {
-        drawDetail(d3.select(groups[index]), card, this.actions);
-        this.#markRows(d3.select(groups[index]).selectAll(".row"));
-      }
+      const { x, y, height } = card;
+      const isInView = x < box.right && x + CARD_WIDTH > box.left && y < box.bottom && y + height > box.top;
+      const [element, wanted] = [groups[index], isInView ? level : null];
+      const detail = element.lastChild.tagName === "g" ? element.lastChild : null;
+      if ((detail?.level ?? null) === wanted) return;
+      if (detail?.contains(document.activeElement)) focusInPlace(element);
+      detail?.remove();
+      if (!wanted) return;
+      const group = d3.select(element);
+      if (wanted === "full") drawDetail(group, card, this.actions);
+      else drawName(group, card, size, this.#scene.lit);
+      element.lastChild.level = wanted;
+      this.#markRows(group.selectAll(".row"));
     });
   }
 
@@ -135,30 +152,18 @@ class Canvas {
       d3.select(this).attr("transform", `translate(${x} ${y})`);
       d3.select("#edges")
         .selectAll("path")
-        .filter((edge) => edge.upstream.asset === card.asset || edge.downstream.asset === card.asset)
-        .each((edge) => delete canvas.#links.get(pairOf(edge))?.lanes)
+        .filter((edge) => Object.values(canvas.#endsOf(edge)).includes(card))
+        .each((edge) => delete canvas.#links.get(pairOf(canvas.#endsOf(edge)))?.lanes)
         .attr("d", (edge) => canvas.#route(edge));
     });
   }
 
-  #route(edge) {
-    const [from, to] = [this.#cards.get(edge.upstream.asset), this.#cards.get(edge.downstream.asset)];
-    const start = [from.x + CARD_WIDTH, portOf(from, edge.upstream)];
-    const end = [to.x - 8, portOf(to, edge.downstream)];
-    const arrow = "h7m-5 -3.5l5 3.5l-5 3.5";
-    if (end[0] < start[0]) {
-      // Against the flow, as in a loop: over the top of every card in between.
-      const between = [...this.#cards.values()].filter(({ x }) => x + CARD_WIDTH > to.x && x < start[0]);
-      const over = d3.min(from === to ? [from] : between, (card) => card.y) - GAP.y / 2;
-      const out = `C${start[0] + 40} ${start[1]} ${start[0] + 40} ${over} ${start[0]} ${over}`;
-      return `M${start}${out}H${end[0]}C${end[0] - 32} ${over} ${end[0] - 32} ${end[1]} ${end}${arrow}`;
-    }
-    const lanes = this.#links.get(pairOf(edge))?.lanes ?? [];
-    const through = lanes.flatMap(({ x, y }) => [[x - CARD_WIDTH / 2, y], [x + CARD_WIDTH / 2, y]]);
-    return d3.line().curve(d3.curveBumpX)([start, ...through, end]) + arrow;
+  #endsOf(edge) {
+    return { from: this.#cardOf.get(edge.upstream), to: this.#cardOf.get(edge.downstream) };
   }
-}
 
-function pairOf(edge) {
-  return `${edge.upstream.asset.guid} ${edge.downstream.asset.guid}`;
+  #route(edge) {
+    const ends = this.#endsOf(edge);
+    return routeOf(edge, ends.from, ends.to, this.#links.get(pairOf(ends))?.lanes ?? [], this.#cards);
+  }
 }

@@ -25,6 +25,8 @@ class Graph {
         ...(node.propagated ?? []).map((name) => tag(name, true)),
       ];
     }
+    for (const asset of data.assets) Object.assign(asset, { members: asset.columns, innerTags: tagsOf(asset.columns) });
+    this.starts = data.start.map((guid) => this.nodes.get(guid));
     this.edges = data.edges.map((edge) => this.#attach(edge, false));
     this.columnEdges = data.column_edges.map((edge) => this.#attach(edge, true));
   }
@@ -36,6 +38,13 @@ class Graph {
     downstream.edges.upstream.push(edge);
     return edge;
   }
+}
+
+/** The classifications on these nodes and inside them, each once. One that is attached outranks a propagated one. */
+function tagsOf(nodes) {
+  const tags = nodes.flatMap((node) => [...node.tags, ...(node.innerTags ?? [])]);
+  const distinct = d3.rollup(tags, (same) => same.find((tag) => !tag.propagated) ?? same[0], (tag) => tag.name);
+  return d3.sort(distinct.values(), (tag) => tag.name);
 }
 
 /** The edges to follow from a node: between tables, or from column to column. */
@@ -59,8 +68,4 @@ function trace(starts, ways, depth = Infinity) {
     }
   }
   return found;
-}
-
-function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

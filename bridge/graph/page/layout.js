@@ -6,10 +6,12 @@ const GAP = { x: 84, y: 26 };
 const MOST_FOR_DAGRE = 500;
 const TALLEST_RANK = 60;
 
-function layOut(cards, links) {
+/** With `perRow`, the cards are packed in a grid of that width, in the order of the flow. */
+function layOut(cards, links, perRow) {
   const between = links.filter((link) => link.from !== link.to);
   const joined = new Set(between.flatMap((link) => [link.from, link.to]));
   const { ranks, feeders } = rankCards([...joined], between);
+  if (perRow) return placeInGrid(d3.sort(cards, (card) => ranks.get(card) ?? Infinity), [], perRow);
   const crossed = d3.sum(between, (link) => Math.abs(ranks.get(link.to) - ranks.get(link.from)));
   if (joined.size + crossed <= MOST_FOR_DAGRE) placeWithDagre([...joined], between);
   else placeInRanks(ranks, feeders);
@@ -73,9 +75,8 @@ function placeInRanks(ranks, feeders) {
   }
 }
 
-/** Cards without edges go below the others. */
-function placeInGrid(cards, above) {
-  const perRow = Math.max(4, Math.ceil(Math.sqrt(cards.length / 1.5)));
+/** Rows of cards, below those in `above`. */
+function placeInGrid(cards, above, perRow = Math.max(4, Math.ceil(Math.sqrt(cards.length / 1.5)))) {
   const left = d3.min(above, (card) => card.x) ?? 0;
   let y = d3.max(above, (card) => card.y + card.height + 2 * GAP.y) ?? 0;
   for (let first = 0; first < cards.length; first += perRow) {
@@ -83,4 +84,14 @@ function placeInGrid(cards, above) {
     row.forEach((card, index) => Object.assign(card, { x: left + index * (CARD_WIDTH + GAP.y), y }));
     y += d3.max(row, (card) => card.height) + GAP.y;
   }
+}
+
+/** The box around placed cards, or around any other boxes of their width. */
+function boundsOf(cards) {
+  return {
+    left: d3.min(cards, (card) => card.x),
+    right: d3.max(cards, (card) => card.x + CARD_WIDTH),
+    top: d3.min(cards, (card) => card.y),
+    bottom: d3.max(cards, (card) => card.y + card.height),
+  };
 }

@@ -1,29 +1,44 @@
 // The properties of the selected table or column.
 
-const MOST_LISTED = 200;
-
 function showPanel(node, link, actions) {
   const panel = d3.select("#panel").property("hidden", !node).property("scrollTop", 0);
   panel.selectChildren().remove();
   if (!node) return;
   add(panel, "button", { class: "close", "aria-label": "Close" }).text("×").on("click", () => actions.select(null));
-  panel.append("small").text(node.isColumn ? `Column of ${node.asset.label}` : (node.parent ?? node.type));
+  const place = node.isColumn ? `Column of ${node.asset.label}` : [node.kind, node.parent].filter(Boolean).join(" in ");
+  panel.append("small").text(place[0].toUpperCase() + place.slice(1));
   panel.append("h2").text(node.name);
-  for (const { name, propagated } of node.tags) {
-    const title = propagated ? "Propagated through lineage or a term" : "Attached directly";
-    add(panel, "span", { class: propagated ? "badge propagated" : "badge", title }).text(name);
-  }
+  addBadges(panel, node.tags);
   if (node.description) panel.append("p").text(node.description);
   const buttons = add(panel, "div", { class: "actions" });
   const href = link + encodeURIComponent(node.guid);
   add(buttons, "a", { href, target: "_blank", rel: "noreferrer" }).text("Open in Atlas");
-  buttons.append("button").text("Start from here").on("click", () => actions.startFrom([node]));
+  buttons.append("button").text("Start from here").on("click", () => actions.choose({ start: node }));
   addFacts(panel, node);
-  for (const [way, heading] of [["upstream", "Comes from"], ["downstream", "Feeds"]]) {
-    const edges = edgesFrom(node, way, node.isColumn);
-    addList(panel, heading, edges.map((edge) => [edge[way], edge[way].label, processOf(edge)]), actions);
+  if (node.sql) {
+    panel.append("h3").text("SQL, with its values masked");
+    panel.append("pre").text(node.sql);
   }
-  addList(panel, "Columns", (node.columns ?? []).map((column) => [column, column.name, column.data_type]), actions);
+  addNeighbours(panel, "Comes from", node, "upstream", actions);
+  addNeighbours(panel, "Feeds", node, "downstream", actions);
+  const columns = (node.columns ?? []).map((column) => ({ node: column, text: column.name, remark: column.data_type }));
+  if (columns.length) addSection(panel, "Columns", columns, actions);
+}
+
+function addNeighbours(panel, heading, node, way, actions) {
+  const edges = edgesFrom(node, way, node.isColumn);
+  const items = edges.map((edge) => ({ node: edge[way], text: edge[way].label, remark: processOf(edge) }));
+  const hasMore = node.asset.beyond.includes(way);
+  if (items.length || hasMore) addSection(panel, heading, items, actions);
+  if (hasMore) {
+    const note = `In Atlas, this ${node.asset.kind} has ${way} neighbours that this page does not hold.`;
+    add(panel, "p", { class: "note" }).text(note);
+  }
+}
+
+function addSection(panel, heading, items, actions) {
+  panel.append("h3").text(items.length ? `${heading} · ${items.length.toLocaleString("en")}` : heading);
+  addItems(panel.append("div"), items, (node) => actions.select(node));
 }
 
 function addFacts(panel, node) {
@@ -45,17 +60,4 @@ function addFacts(panel, node) {
 function processOf(edge) {
   if (edge.operation === "JOB") return edge.process_name;
   return edge.operation?.toLowerCase().replaceAll("_", " ") ?? (edge.ofColumns ? "" : edge.process_name);
-}
-
-function addList(panel, heading, items, actions) {
-  if (!items.length) return;
-  panel.append("h3").text(`${heading} · ${items.length.toLocaleString("en")}`);
-  for (const [node, text, remark] of items.slice(0, MOST_LISTED)) addItem(panel, text, remark, () => actions.reveal(node));
-  if (items.length > MOST_LISTED) panel.append("small").text("Use the search to find the others.");
-}
-
-function addItem(parent, text, remark, action) {
-  const item = add(parent, "button", { class: "item", title: text }).on("click", action);
-  item.append("span").text(text);
-  item.append("small").text(remark);
 }

@@ -1,7 +1,5 @@
 // Finds tables and columns by name, owner, classification or term.
 
-const MOST_RESULTS = 12;
-
 function findNodes(graph, query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const found = [...graph.nodes.values()].filter((node) => {
@@ -16,20 +14,19 @@ function findNodes(graph, query) {
 
 function offerSearch(graph, actions) {
   const [input, results] = [d3.select("#search"), d3.select("#results")];
-  const close = () => results.property("hidden", true);
+  const close = () => results.property("hidden", true).selectChildren().remove();
   input.on("input focus", () => {
+    close();
     const query = input.property("value").trim();
-    results.property("hidden", !query).selectChildren().remove();
-    const found = query ? findNodes(graph, query) : [];
-    for (const node of found.slice(0, MOST_RESULTS)) {
-      addItem(results, node.label, node.isColumn ? "column" : node.type, () => {
-        close();
-        actions.reveal(node);
-      });
-    }
-    const others = found.length - MOST_RESULTS;
-    if (!found.length) results.append("small").text("Nothing on this page matches.");
-    if (others > 0) results.append("small").text(`and ${others.toLocaleString("en")} more`);
+    if (!query) return;
+    const found = findNodes(graph, query);
+    results.property("hidden", false).append("small");
+    results.select("small").text(found.length ? counted(found.length, "result") : "Nothing on this page matches.");
+    const items = found.map((node) => ({ node, text: node.label, remark: node.kind ?? "column" }));
+    addItems(results, items, (node) => {
+      close();
+      actions.select(node);
+    });
   });
   d3.select(".search").on("keydown", (event) => {
     const stops = [input.node(), ...results.selectAll("button")];
@@ -39,9 +36,14 @@ function offerSearch(graph, actions) {
     else return;
     event.preventDefault();
   });
-  d3.select("main").on("pointerdown", close, { capture: true });
+  const closeFromOutside = ({ target }) => target.closest(".search") || close();
+  d3.select(document.body).on("pointerdown focusin", closeFromOutside, { capture: true });
   d3.select(document).on("keydown", (event) => {
-    if (event.key === "Escape") results.property("hidden") ? actions.select(null) : close();
+    if (event.key === "Escape") {
+      if (results.property("hidden")) return actions.select(null);
+      input.node().focus();
+      close();
+    }
     if (event.key === "/" && event.target !== input.node()) {
       event.preventDefault();
       input.node().select();
