@@ -168,7 +168,7 @@ class Schedule:
         now = self._look()
         self.note(f"-- disturbed run: exit {report and report.exit_status}")
         if fault.is_survived:
-            assert report.exit_status == 0, report.to_json()
+            assert report.exit_status == 0, (report.failures, report.held, report.to_json())
         if fault.is_noticed and report.exit_status == 0:
             self._assert_converged(now, containers=False)
         elif self.before:
@@ -182,7 +182,7 @@ class Schedule:
     def _recover(self):
         report = self.sync()
         self.note(f"-- run: {dict(report.counts)}")
-        assert report.exit_status == 0, report.to_json()
+        assert report.exit_status == 0, (report.failures, report.held, report.to_json())
         now = self._look()
         if self.marts:
             self.marts.assert_classified(now, propagates=self.rule["propagate"], is_exact=not self.has_rivals)
