@@ -64,13 +64,18 @@ class Drift:
             writing.upsert(client, [{"typeName": RUN, "attributes": attributes}])
 
     def _modified(self) -> _Modified:
-        columns, latest, tables = 0, 0, dict[str, None]()
+        columns, latest, tables, keys = 0, 0, dict[str, None](), list[str]()
         for parent, header in self._headers():
             values = header["attributes"]
             columns, latest = columns + 1, max(latest, int(values[_MODIFIED]))
             is_edited = values[_MODIFIED] != values[_CREATED] or header["status"] != "ACTIVE"
-            if is_edited and values.get(parent) and values["qualifiedName"].endswith(self._source.naming.suffix):
-                tables[values[parent]["guid"]] = None
+            if is_edited and values["qualifiedName"].endswith(self._source.naming.suffix):
+                if values.get(parent):
+                    tables[values[parent]["guid"]] = None
+                else:  # A header shows the table of a column, but not that of a partition key.
+                    keys.append(header["guid"])
+        for key in by_guid(self._run.client, keys, Depth.LINKS):
+            tables |= {end["guid"]: None for up in self._parents.values() for end in key.related(up, live=False)}
         return _Modified(columns, latest, list(tables))
 
     def _headers(self) -> Iterator[tuple[str, Json]]:

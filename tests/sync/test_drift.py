@@ -94,3 +94,14 @@ def test_a_checkpoint_shortens_the_search_and_forgets_nothing(catalog, atlas, en
     assert {change.scope.table for change in report.changes} == {"a", "c"}
     assert catalog.name("shop.c.email") in listed and catalog.name("shop.e.email") not in listed
     assert entity("shop.b")["businessAttributes"]["atlas_bridge"]["memory_fingerprint"]  # Our own drop is no drift.
+
+
+def test_a_partition_key_gets_its_classification_back(catalog, atlas, entity):
+    catalog.put("shop", table("a", "id", Column("day", "date", partition_key=True, tags=tags(level="high"))))
+    catalog.sync()
+    atlas.remove_classification(entity("shop.a.day"), "tag_level")
+    atlas.await_search()
+
+    catalog.sync()
+
+    assert atlas.classifications(entity("shop.a.day")) == {"tag_level": {"value": "high"}}
