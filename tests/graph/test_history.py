@@ -5,6 +5,7 @@ import json
 from datetime import UTC, datetime
 from itertools import count
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,7 +25,12 @@ def changes(text):
     return [line.strip() for line in text.splitlines() if line.startswith(" ")]
 
 
-def test_it_tells_who_changed_what_and_the_difference_between_two_dates(lake, command, atlas, monkeypatch):
+@pytest.fixture
+def user(atlas_settings):
+    return atlas_settings["username"]
+
+
+def test_it_tells_who_changed_what_and_the_difference_between_two_dates(lake, command, atlas, user, monkeypatch):
     lake.add("orders", "id", "note", tags=tags(tier="gold"), attributes={"parameters": {"a": "1", "b": "2"}})
     lake.sync()
     loaded = now()
@@ -41,7 +47,7 @@ def test_it_tells_who_changed_what_and_the_difference_between_two_dates(lake, co
     whole = command("history", "mem/db/orders")
 
     assert whole.splitlines()[0] == f"db.orders@{lake.namespace} (hive_table)"
-    assert whole.splitlines()[1].endswith(" UTC  created by admin") and "atlas_bridge" not in whole
+    assert whole.splitlines()[1].endswith(f" UTC  created by {user}") and "atlas_bridge" not in whole
     assert {"+ column note string", "~ column id: type string -> int", "- column scratch string"} < set(changes(whole))
     assert changes(command("history", "mem/db/orders", "--since", loaded, "--until", synced, "--net")) == [
         r"+ description = Red \x1b[31m",
@@ -64,14 +70,14 @@ def test_it_tells_who_changed_what_and_the_difference_between_two_dates(lake, co
     ]
     (table,) = json.loads(command("history", "mem/db/orders/NOTE", "--json"))["tables"]
     added, dropped = table["revisions"]
-    assert added["time"] < loaded < dropped["time"] and dropped["user"] == "admin" and table["complete"]
+    assert added["time"] < loaded < dropped["time"] and dropped["user"] == user and table["complete"]
     assert dropped["changes"] == [{"action": "remove", "what": "column", "name": "note", "old": "string"}]
     assert "Did you mean 'note'" in command("history", "mem/db/orders/nose", expect=2)
     monkeypatch.setattr(history_log, "PAGE", 3)
     assert command("history", "mem/db/orders") == whole
 
 
-def test_it_follows_renames_propagation_and_a_table_that_was_deleted_and_came_back(lake, command, atlas):
+def test_it_follows_renames_propagation_and_a_table_that_was_deleted_and_came_back(lake, command, atlas, user):
     lake.add("raw")
     lake.add("orders", Column("mail", "string", stable_id="1"), terms=(("Curated", "Order"),))
     lake.flows = [lake.job("load", ["raw"], "orders")]
@@ -91,7 +97,7 @@ def test_it_follows_renames_propagation_and_a_table_that_was_deleted_and_came_ba
     del lake.tables["db"]["orders"]
     lake.sync()
     for name in ("mem/db/orders", lake.name("db.orders")):
-        assert command("history", name).endswith("deleted by admin\n")
+        assert command("history", name).endswith(f"deleted by {user}\n")
     lake.add("orders", Column("email", "binary"))
     lake.sync()
 
@@ -101,7 +107,7 @@ def test_it_follows_renames_propagation_and_a_table_that_was_deleted_and_came_ba
     assert changes(net) == ["~ column email: type string -> binary"]
 
 
-def test_it_tells_of_one_classification_across_live_and_deleted_tables(lake, command, atlas, tmp_path):
+def test_it_tells_of_one_classification_across_live_and_deleted_tables(lake, command, atlas, user, tmp_path):
     def pii(name):
         return Column(name, "string", tags=tags(pii="=yes", tier="gold"))
 
@@ -131,8 +137,8 @@ def test_it_tells_of_one_classification_across_live_and_deleted_tables(lake, com
         ("db.people", "created", "email", "add", "tag", "", "'=yes"),
         ("db.people", "created", "phone", "add", "tag", "", "'=yes"),
     ]
-    assert {row["user"] for row in rows} == {"admin"} and datetime.fromisoformat(rows[0]["time_utc"])
-    assert command("history", "mem/*/o*").endswith("deleted by admin\n")
+    assert {row["user"] for row in rows} == {user} and datetime.fromisoformat(rows[0]["time_utc"])
+    assert command("history", "mem/*/o*").endswith(f"deleted by {user}\n")
     assert command("history", "mem/db/plain", "--classification", "tag_pii") == "No such changes in 1 table.\n"
     assert "Did you mean 'tag_pii'" in command("history", "mem", "--classification", "tag_pi", expect=2)
 
