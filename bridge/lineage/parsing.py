@@ -87,10 +87,11 @@ def with_columns_renewed(record: FlowRecord, columns: ColumnNames) -> FlowRecord
 
 
 def _renewed(known: Flow, fresh: Flow) -> Flow:
-    traced = {edge.output for edge in fresh.columns}
+    traced, absent = {edge.output for edge in fresh.columns}, {name.lower() for name in fresh.absent}
     kept = [
         edge
         for edge in known.columns
+        if absent.isdisjoint(field.column.lower() for field in edge.inputs)
         if edge.output not in traced or any(field.dataset not in fresh.inputs for field in edge.inputs)
     ]
     were_whole = {edge.output.column for edge in kept} - {each.column for each in known.untraced}
