@@ -15,7 +15,7 @@ def main() -> None:
     try:
         app(prog_name="atlas-bridge")
     except BridgeError as error:
-        from bridge.common.text import printable
+        from bridge.cli.logs import print_error
 
-        print(f"error: {printable(str(error), lines=True)}", file=sys.stderr)
+        print_error(str(error))
         sys.exit(2 if isinstance(error, ConfigError) else 1)

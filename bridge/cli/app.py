@@ -17,6 +17,7 @@ from bridge.cli import (
     lineage,
     listening,
     sandbox,
+    status,
     syncing,
 )
 
@@ -55,6 +56,7 @@ app.command()(doctor.doctor)
 app.command()(syncing.sync)
 app.command()(syncing.plan)
 app.command()(syncing.backfill)
+app.command()(status.status)
 app.command()(lineage.lineage)
 app.command()(impact.impact)
 app.command()(history.history)

@@ -19,11 +19,15 @@ _PLURALS |= {"twin": "twins"}
 
 
 def forget(
-    scope: Annotated[str, typer.Argument(metavar="SCOPE", help="source[/database[/table]], with globs.")],
+    scope: Annotated[str | None, typer.Argument(metavar="SCOPE", help="source[/database[/table]], with globs.")] = None,
     delete: Annotated[bool, typer.Option("--delete", help="Delete the entities and their lineage too.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do it without asking.")] = False,
     catalog: Annotated[
-        str | None, typer.Option(metavar="ID", help="Which catalog, as Atlas has it on record, if that is in doubt.")
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="With SCOPE: which catalog, if that is in doubt. Alone: a catalog that `status` lists as not covered.",
+        ),
     ] = None,
     config: ConfigOption = None,
     json: JsonOption = False,
@@ -38,6 +42,7 @@ def forget(
       atlas-bridge forget lake/hr
       atlas-bridge forget 'lake/*/tmp_*' --delete
       atlas-bridge forget lake --yes --json
+      atlas-bridge forget --catalog glue:eu-west-1:111122223333@old
     """
     from contextlib import closing
 
@@ -48,11 +53,15 @@ def forget(
     from bridge.model import Scope
 
     log_to_stderr()
-    chosen = Scope.parse(scope)
-    loaded, disabled, silent = _load(config, chosen)
+    chosen = Scope.parse("*" if scope is None else scope)
+    if scope is None:
+        loaded, catalog = _load_uncovered(config, catalog)
+        disabled = silent = list(loaded.sources)
+    else:
+        loaded, disabled, silent = _load(config, chosen)
     out = Printer(sys.stderr if json else sys.stdout)
     with closing(Forgetting(loaded, chosen, delete=delete)) as forgetting:
-        forgetting.preview(catalog, silent)
+        forgetting.preview(catalog, silent, stand_ins=scope is None)
         returning = forgetting.returning(disabled)
         if not json or not yes:
             out.print(_preview_lines(forgetting, returning, delete))
@@ -78,10 +87,36 @@ def _load(location: str | None, scope: "Scope") -> tuple["Config", list[str], li
     document = Document.read(location)
     disabled = [key for key in document.disabled_sources() if matches(scope.source, key)]
     loaded = load_leniently(document.enabling(disabled))
-    if errors := loaded.lacks("atlas"):
-        raise errors[0]
     silent = [key for key in loaded.config.sources if key in disabled or loaded.lacks(f"sources.{key}")]
-    return loaded.config, disabled, silent
+    return loaded.reaching_atlas(), disabled, silent
+
+
+def _load_uncovered(location: str | None, name: str | None) -> tuple["Config", str]:
+    """A config whose sources stand in for those that wrote an uncovered catalog, and that catalog's identity."""
+    from contextlib import closing
+
+    from bridge.atlas.connection import Atlas
+    from bridge.cli.output import warn
+    from bridge.common.errors import ConfigError, suggestion
+    from bridge.config.lenient import Document, load_leniently
+    from bridge.forget.stand_ins import with_stand_ins
+    from bridge.status.catalogs import uncovered
+    from bridge.status.sources import statuses
+
+    if name is None:
+        raise ConfigError("Give a SCOPE, or --catalog with a catalog that `atlas-bridge status` lists as not covered.")
+    config = load_leniently(Document.read(location)).reaching_atlas()
+    atlas = Atlas(config.atlas)
+    with closing(atlas.client):
+        catalogs = {each.name: each for each in uncovered(config, atlas, statuses(config, atlas))}
+    if name not in catalogs:
+        raise ConfigError(
+            f"{name[:200]!r} is not among the catalogs in Atlas that no source covers. "
+            f"If a source covers it, give that source as SCOPE.{suggestion(name, catalogs)}"
+        )
+    found = catalogs[name]
+    warn([f"No source in {config.origin} covers {name}. Make sure that no other config syncs it."])
+    return with_stand_ins(config, found.readers, found.namespace), found.identity
 
 
 def _progress_logger(forgetting: "Forgetting") -> Callable[[object], None]:

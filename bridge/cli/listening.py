@@ -39,7 +39,8 @@ def events(
 def listen(config: ConfigOption = None) -> None:
     """Apply events from the config's SQS queues and Pub/Sub subscriptions, and take OpenLineage over HTTP.
 
-    It runs until Ctrl-C or SIGTERM, and then gives back the messages that it has not finished.
+    It runs until Ctrl-C or SIGTERM, and then gives back the messages that it has not finished. It serves
+    /healthz and /metrics on the config's events.http.
 
     \b
     Examples:

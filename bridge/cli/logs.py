@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import sys
 from datetime import UTC, datetime
 
 from bridge.common.secrets import redact
@@ -27,6 +28,14 @@ class _Formatter(logging.Formatter):
             fields = getattr(record, "fields", {})
             return json.dumps({"time": time, "level": record.levelname, "message": message, **fields})
         return f"{time} {record.levelname} {printable(message, lines=bool(record.exc_info))}"
+
+
+def print_error(message: str) -> None:
+    """The error that ends a command. Among JSON logs it is a JSON line too."""
+    record = logging.makeLogRecord({"levelname": "ERROR", "msg": message})
+    print(
+        _Formatter().format(record) if logs_are_json() else f"error: {printable(message, lines=True)}", file=sys.stderr
+    )
 
 
 def log_to_stderr() -> None:

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bridge.common.text import counted, printable, shortened
-from bridge.context.report import Change, Detail, Problem, Report
+from bridge.context.report import Change, Detail, Problem, Report, by_cause
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -206,10 +206,7 @@ def problem_lines(report: Report) -> Iterator[Line]:
 
 def _grouped(colour: str, label: str, problems: list[Problem]) -> Iterator[Line]:
     """One missing permission fails every table, and is told once."""
-    scopes: dict[str, list[str]] = {}
-    for problem in dict.fromkeys(problems):
-        scopes.setdefault(problem.cause, []).append(str(problem.scope))
-    for cause, names in scopes.items():
+    for cause, names in by_cause(problems).items():
         more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
         yield colour, f"{label}: {', '.join(names[:MOST_LISTED])}{more}: {cause}"
 

@@ -1,6 +1,7 @@
 """The commands `sync`, `plan` and `backfill`."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -20,6 +21,10 @@ def sync(
     scopes: ScopesArgument = None,
     shard: ShardOption = "1/1",
     allow_deletes: AllowDeletesOption = 0,
+    metrics_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", dir_okay=False, help="Leave the run's metrics in this file, for Prometheus."),
+    ] = None,
     verbose: VerboseOption = False,
     config: ConfigOption = None,
     json: JsonOption = False,
@@ -32,7 +37,7 @@ def sync(
       atlas-bridge sync lake/sales 'lake/hr/people_*'
       atlas-bridge sync --shard 2/8 --json
     """
-    _run(config, scopes, shard, as_json=json, diff=verbose, allow_deletes=allow_deletes)
+    _run(config, scopes, shard, as_json=json, diff=verbose, metrics_file=metrics_file, allow_deletes=allow_deletes)
 
 
 def plan(
@@ -80,19 +85,37 @@ def backfill(
     from bridge.cli.moments import parse_moment
 
     start = parse_moment(since, "--since") if since else None
-    options = {"allow_deletes": allow_deletes, "backfill": True, "since": start, "dry_run": dry_run}
+    options: dict[str, Any] = {"allow_deletes": allow_deletes, "backfill": True, "since": start, "dry_run": dry_run}
     _run(config, scopes, shard, as_json=json, diff=verbose or dry_run, **options)
 
 
 def _run(
-    location: str | None, scopes: list[str] | None, shard: str, *, as_json: bool, diff: bool, **options: Any
+    location: str | None,
+    scopes: list[str] | None,
+    shard: str,
+    *,
+    as_json: bool,
+    diff: bool,
+    metrics_file: Path | None = None,
+    **options: Any,
 ) -> None:
+    from bridge.cli.metrics_file import write_metrics
     from bridge.cli.watching import log_end_of_sync, watched
     from bridge.config import load_config
-    from bridge.sync import Options, Shard, run
+    from bridge.model import ConfigError
+    from bridge.sync import Options, Report, Shard, run
 
     chosen = Options(shard=Shard.parse(shard), **options)
-    config = load_config(location)
-    report = watched(lambda options: run(config, scopes, options), chosen, as_json=as_json, diff=diff)
+    if metrics_file and not metrics_file.parent.is_dir():
+        raise ConfigError(f"--metrics-file {metrics_file}: there is no folder {metrics_file.parent}.")
+    try:
+        config = load_config(location)
+        report = watched(lambda options: run(config, scopes, options), chosen, as_json=as_json, diff=diff)
+    except ConfigError as error:
+        if metrics_file:  # Otherwise the file would go on showing the last run that worked.
+            write_metrics(metrics_file, Report(error=error), chosen.shard)
+        raise
     log_end_of_sync(report, chosen, full=not scopes)
+    if metrics_file:
+        write_metrics(metrics_file, report, chosen.shard)
     raise typer.Exit(report.exit_status)

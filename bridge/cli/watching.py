@@ -13,7 +13,7 @@ from dataclasses import replace
 from bridge.cli.logs import log_to_stderr, logs_are_json
 from bridge.cli.progress import showing_progress
 from bridge.cli.rendering import Printer, change_lines, problem_lines, summary_lines
-from bridge.context.report import Change, plain
+from bridge.context.report import Change, log, plain
 from bridge.sync import Options, Report
 
 
@@ -34,7 +34,11 @@ def watched(run: Callable[[Options], Report], options: Options, *, as_json: bool
         stream.close(report)
     else:
         out.print(summary_lines(report))
-    errors.print(problem_lines(report))
+    if logs_are_json():
+        for colour, line in problem_lines(report):
+            log.log(logging.ERROR if colour == "red" else logging.WARNING, "%s", line)
+    else:
+        errors.print(problem_lines(report))
     return report
 
 
@@ -51,9 +55,9 @@ def log_end_of_sync(report: Report, options: Options, *, full: bool) -> None:
             "shard": f"{options.shard.number}/{options.shard.total}",
             "seconds": report.seconds,
         }
-        log = logging.getLogger("bridge.schedule")
-        log.setLevel(logging.INFO)
-        log.info("Sync finished", extra={"fields": fields})
+        schedule = logging.getLogger("bridge.schedule")
+        schedule.setLevel(logging.INFO)
+        schedule.info("Sync finished", extra={"fields": fields})
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def queue_region(url: str) -> str | None:
 
 
 class EndpointSettings(Settings):
-    """Where `listen` takes OpenLineage events over HTTP. It does so only if an openlineage source has a `token`."""
+    """Where `listen` serves /healthz and /metrics, and takes OpenLineage events if their source has a `token`."""
 
     host: str = Field(default="127.0.0.1", min_length=1)
     """The address to bind. `0.0.0.0` opens it to the network: put a proxy with TLS in front."""
@@ -52,6 +52,6 @@ class EventSettings(Settings):
     google: GoogleAccess = Field(default_factory=GoogleAccess)
     """How to reach Pub/Sub, and as whom."""
     http: EndpointSettings = Field(default_factory=EndpointSettings)
-    """Where to take OpenLineage events over HTTP."""
+    """Where to serve /healthz and /metrics, and to take OpenLineage events over HTTP."""
     poll: Duration = Field(default=timedelta(seconds=10), ge=timedelta(seconds=1), le=timedelta(seconds=20))
     """How long one request waits for messages, and so how long an idle `listen` may take to stop."""

@@ -53,11 +53,17 @@ class Lenient(NamedTuple):
     def lacks(self, section: str) -> list[ConfigError]:
         return [error for key, error in self.unread.items() if key.startswith(f"{section}.")]
 
+    def reaching_atlas(self) -> Config:
+        """The config, for a command that cannot do without Atlas's login."""
+        if errors := self.lacks("atlas"):
+            raise errors[0]
+        return self.config
 
-def load_leniently(document: Document, *, fetch_secrets: bool = True) -> Lenient:
+
+def load_leniently(document: Document, *, fetch_secrets: bool = True, discover: bool = True) -> Lenient:
     """A login that cannot be read fails only when it is used. Any other mistake raises ConfigError.
 
-    Without `fetch_secrets` it contacts nothing.
+    Without `fetch_secrets` it contacts nothing, and without `discover` no source.
     """
     references = References(document.origin, document.folder)
     unread: dict[str, ConfigError] = {}
@@ -86,7 +92,8 @@ def load_leniently(document: Document, *, fetch_secrets: bool = True) -> Lenient
         return value
 
     values = visit(document.values, "")
-    return Lenient(parse_config(values, document.origin, document.folder, discover=fetch_secrets), unread)
+    config = parse_config(values, document.origin, document.folder, discover=fetch_secrets and discover)
+    return Lenient(config, unread)
 
 
 def _is_login(section: str, key: str) -> bool:

@@ -25,6 +25,8 @@ class NotificationSettings(Settings):
     """For `slack` and `json`: the webhook's URL. It is treated as a secret."""
     token: Secret | None = None
     """For `json`: a bearer token to send along."""
+    failed: bool = True
+    """Tell of a full run that fails, is stopped or cannot read a source, with the causes."""
     breaking: bool = True
     """Tell of dropped, renamed and retyped tables and columns, with what lies downstream."""
     held: bool = True
@@ -46,8 +48,8 @@ class NotificationSettings(Settings):
         is_odd = self.token and is_resolved(self.token) and not re.fullmatch(r"[!-~]+", self.token.get_secret_value())
         if is_odd or (self.token and self.type != "json"):
             raise ValueError("token is only for type json, and is one word of ASCII characters")
-        if not (self.breaking or self.held or self.classifications):
-            raise ValueError("it would tell of nothing: switch on breaking or held, or list classifications")
+        if not (self.failed or self.breaking or self.held or self.classifications):
+            raise ValueError("it would tell of nothing: switch on failed, breaking or held, or list classifications")
         return self
 
     def iam_statements(self) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -176,6 +176,14 @@ class Report:
             **estimate,
             **{name: plain(value) for name, value in vars(self).items() if name != "not_granted"},
         }
+
+
+def by_cause(problems: Iterable[Problem]) -> dict[str, list[str]]:
+    """The scopes that have each cause."""
+    scopes: dict[str, list[str]] = {}
+    for problem in dict.fromkeys(problems):
+        scopes.setdefault(problem.cause, []).append(str(problem.scope))
+    return scopes
 
 
 def is_own_fault(error: Exception) -> bool:

@@ -10,8 +10,10 @@ from contextlib import ExitStack, contextmanager
 from bridge.common.errors import needs_extra
 from bridge.config import Config
 from bridge.events.endpoint import tokens
+from bridge.events.metrics import Metrics
 from bridge.events.outcomes import Verdict
 from bridge.events.queues import Message, Queue, hide, settle
+from bridge.events.server import serving
 from bridge.events.session import Limits, Result, Session
 from bridge.events.sqs import SqsQueue
 from bridge.model import ConfigError, SourceError
@@ -34,16 +36,19 @@ def listen(load: Callable[[], Config], stop: threading.Event) -> None:
             f"{config.origin}: there is nothing to listen to. "
             "Set events.queues or events.subscriptions, or give an openlineage source a token."
         )
-    session = Session(load, config)
+    session, metrics = Session(load, config), Metrics()
     with ExitStack() as stack:
-        if tokens(config):
-            from bridge.events.server import serving
-
+        try:
             # With a session of its own, a job's request does not wait for a large database.
-            stack.enter_context(serving(Session(load, config)))
+            stack.enter_context(serving(Session(load, config), metrics, stop))
+        except ConfigError as error:
+            if tokens(config) or "http" in config.events.model_fields_set:
+                raise
+            # Nobody has asked for this port, and a second listener on the same host must still work.
+            log.warning("/healthz and /metrics are not served. %s", error)
         pool = stack.enter_context(ThreadPoolExecutor(max(len(queues), 1), "listener"))
         stack.callback(stop.set)
-        consumers = [pool.submit(Consumer(queue, session, stop).run) for queue in queues]
+        consumers = [pool.submit(Consumer(queue, session, stop, metrics).run) for queue in queues]
         for consumer in consumers:
             consumer.add_done_callback(lambda _: stop.set())
         stop.wait()
@@ -62,8 +67,8 @@ def _queues(config: Config) -> list[Queue]:
 
 
 class Consumer:
-    def __init__(self, queue: Queue, session: Session, stop: threading.Event) -> None:
-        self._queue, self._session, self._stop = queue, session, stop
+    def __init__(self, queue: Queue, session: Session, stop: threading.Event, metrics: Metrics) -> None:
+        self._queue, self._session, self._stop, self._metrics = queue, session, stop, metrics
 
     def run(self) -> None:
         """A queue that cannot be read at the start is a mistake, and raises. Later it is waited for."""
@@ -74,12 +79,14 @@ class Consumer:
             try:
                 batch, messages = messages, []
                 if batch:
-                    self._work_on(batch)
+                    with self._metrics.holding(batch):
+                        self._work_on(batch)
                 if not self._stop.is_set():
                     messages = self._queue.receive(int(self._session.config.events.poll.total_seconds()))
                 pauses = _pauses()
             except SourceError as error:
                 log.error("%s: %s", self._queue.name, error)
+                self._metrics.failures.inc()
                 self._stop.wait(next(pauses))
 
     def _work_on(self, messages: list[Message]) -> None:
@@ -88,6 +95,7 @@ class Consumer:
         while messages and not self._stop.is_set() and time.monotonic() < until:
             with self._leased(messages):
                 result = self._session.handle({m.id: m.body for m in messages}, Limits(self._stop.is_set))
+            self._metrics.count(result)
             messages = self._settle(messages, result)
             if messages and not self._stop.is_set():
                 with self._leased(messages):
@@ -100,6 +108,7 @@ class Consumer:
         is_paused = result.error is not None or self._stop.is_set()
         waiting = {key for key, outcome in result.outcomes.items() if is_paused and outcome.verdict is Verdict.WAITING}
         settled = settle(self._queue, [message for message in messages if message.id not in waiting], result.outcomes)
+        self._metrics.dead_letters.inc(settled.dead_letters)
         if settled.finished:
             self._queue.acknowledge(settled.finished)
         return [message for message in messages if message.id in waiting]

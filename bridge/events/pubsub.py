@@ -72,4 +72,5 @@ class Subscription:
 
 def _message(received: Any) -> Message:
     inner = received.message
-    return Message(inner.message_id, received.ack_id, inner.data, received.delivery_attempt, inner.attributes)
+    sent_at = inner.publish_time.timestamp() if inner.publish_time else None
+    return Message(inner.message_id, received.ack_id, inner.data, received.delivery_attempt, inner.attributes, sent_at)

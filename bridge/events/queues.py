@@ -25,6 +25,7 @@ class Message(NamedTuple):
     body: str | bytes
     attempt: int  # 1 on its first delivery; 0 if the queue does not count.
     attributes: Mapping[str, str] = NOTHING
+    sent_at: float | None = None
 
 
 class Queue(Protocol):

@@ -43,11 +43,9 @@ class SqsQueue:
                 MaxNumberOfMessages=PER_CALL,
                 WaitTimeSeconds=0 if call else wait_seconds,
                 VisibilityTimeout=RECEIVED_FOR_SECONDS,
-                MessageSystemAttributeNames=["ApproximateReceiveCount"],
+                MessageSystemAttributeNames=["ApproximateReceiveCount", "SentTimestamp"],
             )
-            for item in reply.get("Messages", ()):
-                attempt = int(item.get("Attributes", {}).get("ApproximateReceiveCount", 1))
-                messages[item["MessageId"]] = Message(item["MessageId"], item["ReceiptHandle"], item["Body"], attempt)
+            messages |= {item["MessageId"]: _message(item) for item in reply.get("Messages", ())}
             if not reply.get("Messages"):
                 break
         return list(messages.values())
@@ -100,3 +98,9 @@ class SqsQueue:
 
     def _call(self, operation: str, **parameters: Any) -> Mapping[str, Any]:
         return self._aws.call("sqs", operation, self._region, QueueUrl=self._url, **parameters)
+
+
+def _message(item: Mapping[str, Any]) -> Message:
+    attributes = item.get("Attributes", {})
+    attempt, sent_at = int(attributes.get("ApproximateReceiveCount", 1)), int(attributes.get("SentTimestamp", 0)) / 1000
+    return Message(item["MessageId"], item["ReceiptHandle"], item["Body"], attempt, sent_at=sent_at or None)

@@ -74,12 +74,12 @@ class Forgetting:
         self._run.writers.shutdown()
         self._atlas.client.close()
 
-    def preview(self, catalog: str | None = None, silent: Collection[str] = ()) -> None:
+    def preview(self, catalog: str | None = None, silent: Collection[str] = (), *, stand_ins: bool = False) -> None:
         """`catalog` is the identity on record in Atlas. The sources in `silent` are not asked for theirs."""
         reading = Run(self._run.config, Options(dry_run=True), self._atlas)
         items: dict[str, Item] = {}
         for source in (source for source in self._run.sources if source.name in self._keys):
-            survey = Survey(reading, source, self._scope._replace(source=source.name))
+            survey = Survey(reading, source, self._scope._replace(source=source.name), is_stand_in=stand_ins)
             found = survey.find(catalog, may_ask=source.name not in silent)
             self._jobs += found.jobs
             self.left_out += found.left_out

@@ -53,14 +53,18 @@ class Findings(NamedTuple):
 
 
 class Survey:
-    """One reader in one scope. `run` is a dry run."""
+    """One reader in one scope. `run` is a dry run.
 
-    def __init__(self, run: Run, source: Source, scope: Scope) -> None:
+    A stand-in reaches all of its catalog. It has no jobs, since those are recorded under a key that it does not know.
+    """
+
+    def __init__(self, run: Run, source: Source, scope: Scope, *, is_stand_in: bool = False) -> None:
         self._run = run
         self._client = run.client
         self._source = source
         self._scope = scope
-        self._is_named = scope.database not in (None, "*")
+        self._is_stand_in = is_stand_in
+        self._is_named = is_stand_in or scope.database not in (None, "*")
         self._outside: list[Scope] = []
         self._left_out: list[str] = []
         others = (other for other in run.sources if other.name != source.name and type(other) is type(source))
@@ -81,6 +85,8 @@ class Survey:
             self._left_out.append(
                 f"Left out, since this source does not include them: {some}. Name each, under any source that has it."
             )
+        if self._is_stand_in:
+            return Findings(items, [], [])
         if shape and shape.annotates:
             return Findings(items, [], self._left_out)
         is_whole = self._scope.database is None and not self._outside

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from bridge.common.secrets import redact
 from bridge.common.text import counted, printable, shortened
-from bridge.context.report import Change, Dependent, Detail, Held, plain
+from bridge.context.report import Change, Dependent, Detail, Held, Report, by_cause, plain
 from bridge.model import Scope
 
 FORMAT = 1
@@ -16,14 +16,21 @@ MOST_NOTICES = 1000
 MOST_DEPENDENTS = 20
 DEPENDENTS_IN_TEXT = 3
 LONGEST_VALUE = 200
+LONGEST_CAUSE = 500
 
-Topic = Literal["held", "breaking", "classification"]
+Topic = Literal["failed", "held", "breaking", "classification"]
 _HEADINGS: dict[Topic, str] = {
+    "failed": "Failures",
     "held": "Held deletes and removals",
     "breaking": "Breaking changes",
     "classification": "Classifications",
 }
-_NOUNS = {"held": "held delete", "breaking": "breaking change", "classification": "classification change"}
+_NOUNS = {
+    "failed": "failure",
+    "held": "held delete",
+    "breaking": "breaking change",
+    "classification": "classification change",
+}
 _TABLE_CHANGES = {"missing": "missing at the source", "delete": "deleted", "rename": "renamed"}
 _TAG_CHANGES = {"add": "added", "change": "changed", "remove": "removed"}
 
@@ -85,6 +92,17 @@ class Digest:
             "notices": [_as_json(notice) for notice in self.notices],
             "left_out": self.left_out,
         }
+
+
+def failure_notices(report: Report) -> Iterator[Notice]:
+    """One missing permission fails every table, and is told once."""
+    if report.error:
+        yield Notice("failed", "the run", shortened(str(report.error), LONGEST_CAUSE))
+    elif report.unfinished:
+        yield Notice("failed", "the run", f"stopped with {counted(len(report.unfinished), 'scope')} left")
+    for cause, scopes in by_cause(report.failures).items():
+        more = f" (and {len(scopes) - 1:,} more with this cause)" if len(scopes) > 1 else ""
+        yield Notice("failed", scopes[0], shortened(cause, LONGEST_CAUSE) + more, weight=len(scopes))
 
 
 def held_notices(held: Sequence[Held]) -> Iterator[Notice]:

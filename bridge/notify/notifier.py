@@ -12,7 +12,7 @@ from bridge.context.run import Run
 from bridge.model import Scope
 from bridge.model.scope import matches
 from bridge.notify.delivery import deliver
-from bridge.notify.digest import Digest, Notice, breaking_notices, classification_notices, held_notices
+from bridge.notify.digest import Digest, Notice, breaking_notices, classification_notices, failure_notices, held_notices
 
 
 class Notifier:
@@ -23,12 +23,14 @@ class Notifier:
         self._changes: list[Change] = []
         run.listeners += [self._note] if self._targets else []
 
-    def send(self) -> None:
+    def send(self, *, is_full: bool) -> None:
         """Called last, and never in a dry run. A failed delivery is reported and undoes nothing."""
-        if self._targets and (self._changes or self._run.report.held):
+        failures = list(failure_notices(self._run.report)) if is_full else []
+        if self._targets and (failures or self._changes or self._run.report.held):
             # They are sent side by side, since a Lambda has little time left by now.
             with ThreadPoolExecutor(len(self._targets), "notifier") as pool:
-                list(pool.map(partial(_tell, self._run, self._changes), range(len(self._targets)), self._targets))
+                tell = partial(_tell, self._run, self._changes, failures)
+                list(pool.map(tell, range(len(self._targets)), self._targets))
 
     def _note(self, change: Change) -> None:
         """On a first load nearly every change has classifications, so they are kept only if a target asks."""
@@ -37,8 +39,10 @@ class Notifier:
             self._changes.append(change)
 
 
-def _tell(run: Run, changes: Sequence[Change], index: int, target: NotificationSettings) -> None:
-    digest = Digest.of(_notices(run, changes, target))
+def _tell(
+    run: Run, changes: Sequence[Change], failures: Sequence[Notice], index: int, target: NotificationSettings
+) -> None:
+    digest = Digest.of([*(failures if target.failed else ()), *_notices(run, changes, target)])
     if not digest.notices:
         return
     try:

@@ -138,6 +138,7 @@ class Source:
     def __init__(self, settings: SourceSettings, context: Context) -> None:
         self.name = context.name
         self.settings = settings
+        self.warnings: list[str] = []  # What it met that is no failure, such as a glob that matches no file.
 
     @property
     def reader(self) -> str:

@@ -13,11 +13,11 @@ from bridge.context.options import Options
 from bridge.context.report import Report
 from bridge.context.run import Run
 from bridge.lineage.runner import LineageRun
-from bridge.model import Scope, Shape
-from bridge.notify.notifier import Notifier
+from bridge.model import ConfigError, Scope, Shape
 from bridge.sources.base import Source
 from bridge.state.types import RUN_TYPE, our_group
 from bridge.sync.annotating import AnnotatingSync
+from bridge.sync.ending import Ending
 from bridge.sync.hidden_values import warn_of_hidden_values
 from bridge.sync.kept import KeptReview
 from bridge.sync.parts import SourceParts
@@ -49,7 +49,7 @@ def run(
     connection = atlas or Atlas(config.atlas)
     this = Run(config, options or Options(), connection)
     try:
-        _execute(this, _by_source(this, [scopes] if isinstance(scopes, str | Scope) else scopes or ()))
+        _execute_to_the_end(this, _by_source(this, [scopes] if isinstance(scopes, str | Scope) else scopes or ()))
     finally:
         this.writers.shutdown()
         if atlas is None:
@@ -70,12 +70,22 @@ def _by_source(run: Run, scopes: Iterable[Scope | str]) -> dict[Source, list[Sco
     return {s: by_key[s.name] or [Scope(s.name)] for s in ordered if everything or by_key[s.name]}
 
 
-def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
+def _execute_to_the_end(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
+    ending = Ending(run, scopes)
+    try:
+        syncs = _execute(run, scopes)
+    except ConfigError as error:
+        ending.refuse(error)
+        raise
+    ending.finish(syncs)
+
+
+def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> list[SourceSync]:
     """The phases of a run. docs/architecture.md has their picture."""
     everything = run.propagation.scopes = list(dict.fromkeys(scope for some in scopes.values() for scope in some))
     if not _prepare(run, scopes, everything):
-        return
-    lineage, notifier, twins = LineageRun(run), Notifier(run), TwinPhase(run)
+        return []
+    lineage, twins = LineageRun(run), TwinPhase(run)
     syncs = _sync_tables(run, scopes, lineage, everything)
     _warn_of_empty_scopes(run, everything, syncs)
     _repair_first_classifications(run, everything, syncs)
@@ -98,8 +108,7 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
     # A table may have been read more than once.
     run.report.failures[:] = dict.fromkeys(run.report.failures)
     run.report.unfinished[:] = dict.fromkeys(run.report.unfinished)
-    if not run.options.dry_run:
-        notifier.send()
+    return syncs
 
 
 def _prepare(run: Run, sources: Collection[Source], scopes: Sequence[Scope]) -> bool:

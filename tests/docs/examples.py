@@ -29,6 +29,7 @@ QUICK_START = [
     Example("atlas-bridge doctor", "ok +login.*ok +glue:GetTables.* 0 failed"),
     Example("atlas-bridge plan", r"\+ table lake/raw/customers.*Plan for 35 tables.*Nothing was written"),
     Example("atlas-bridge sync", "Synced 35 tables.*35 added"),
+    Example("atlas-bridge status --max-age 13h", "lake: last complete sync"),
 ]
 
 # These follow, once the config also has BigQuery and OpenLineage, and sales.orders has gained the column `channel`.
@@ -65,6 +66,7 @@ COVERED_BY = {
     r"pip install \.": "tests/cli/test_packaging.py::test_an_install_goes_from_init_to_sync",
     "atlas-bridge sandbox (up|down)": "tests/sandbox/test_atlas.py::test_a_sandbox_is_on_loopback_and_keeps_its_data",
     r"atlas-bridge check \S+ --only ranger": "tests/ranger/test_check.py::test_a_subtype_has_no_mapper",
+    "kubectl .*": "tests/deploy/test_kubernetes.py::test_kubectl_knows_each_line_of_the_manual",
     "docker build .*": "tests/deploy/test_dockerfile.py::test_its_install_and_entry_point_sync_a_table",
     r"make [\w-]+( \w+=\S+)*": "tests/docs/test_tools.py::test_make_knows_each_target",
     r"\.venv/bin/python -m benchmarks \w+": "tests/docs/test_tools.py::test_each_benchmark_starts",

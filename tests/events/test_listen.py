@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import json
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ import requests
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import Job, Run, RunEvent, RunState
 from openlineage.client.uuid import generate_new_uuid
+from prometheus_client.parser import text_string_to_metric_families
 
 from bridge.config import parse_config
 from bridge.events import listener, server
@@ -31,7 +33,7 @@ from tests.support.cli import COMMAND
 from tests.support.google_catalog import FakeDataplex, group_path
 from tests.support.google_catalog_world import CatalogWorld
 from tests.support.openlineage_events import RunOf, dataset
-from tests.support.proxy import Reply
+from tests.support.proxy import Fault, Reply
 
 AUTHORISED = {"Authorization": f"Bearer {TOKEN}"}
 
@@ -98,6 +100,58 @@ def test_an_outage_uses_up_no_receive_attempts(lake, aws, queue, proxy, columns,
         assert columns("orders") == ["id"]
 
 
+def test_health_and_metrics_are_served_through_an_outage(lake, queue, proxy, monkeypatch):
+    monkeypatch.setattr(listener, "LONGEST_PAUSE_SECONDS", 0.3)
+    del lake.settings["sources"]["jobs"]
+    lake.put("orders", "id")
+    proxy.hook = lambda request: Reply(503)
+    with listening(lake.settings, queues=[queue.url]) as url:
+
+        def metrics():
+            text = requests.get(f"{url}/metrics").text
+            assert "orders" not in text and lake.namespace not in text
+            samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+            assert all(sample.name.startswith("atlas_bridge_") and not sample.labels for sample in samples)
+            return {sample.name.removeprefix("atlas_bridge_"): sample.value for sample in samples}
+
+        eventually(lambda: is_listening(int(url.rpartition(":")[2])))
+        queue.send(table_event("orders"))
+        eventually(lambda: metrics()["failures_total"] and metrics()["event_age_seconds"] > 1)
+        assert requests.get(f"{url}/healthz").status_code == 200
+
+        proxy.hook = None
+        queue.send("poison")
+        eventually(lambda: len(queue) == 0 and metrics()["event_age_seconds"] == 0)
+        wanted = {"changes_total": 2, "dead_letters_total": 1, "held_deletes_total": 0, "dropped_events_total": 0}
+        assert metrics().items() >= wanted.items()
+
+
+def test_a_probe_does_not_queue_behind_events_that_wait_for_atlas(lake, proxy, monkeypatch):
+    monkeypatch.setattr("bridge.events.server.ANSWER_WITHIN_SECONDS", 60)
+    proxy.hook = lambda request: Fault.HANG
+    event = RunOf("job").event("COMPLETE", [dataset("/a", "s3://lake")], [dataset("/b", "s3://lake")])
+    with listening(lake.settings) as url, ThreadPoolExecutor(8) as pool:
+        posts = [pool.submit(requests.post, f"{url}/api/v1/lineage", json=event, headers=AUTHORISED) for _ in range(8)]
+        try:
+            eventually(lambda: proxy.requests)
+            assert requests.get(f"{url}/healthz", timeout=15).text == "ok"
+            assert not any(post.done() for post in posts)
+        finally:
+            proxy.hook = lambda request: Reply(503)
+            proxy.release()
+
+
+def test_a_port_that_nobody_asked_for_may_be_taken(lake, queue, monkeypatch):
+    del lake.settings["sources"]["jobs"]
+    config, stop = parse_config(lake.settings | {"events": {"queues": queue.url}}), threading.Event()
+    stop.set()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        monkeypatch.setitem(vars(config.events.http), "port", taken.getsockname()[1])
+        queue.send("poison")
+        listener.listen(lambda: config, stop)
+    assert queue.delays() == [0]
+
+
 def test_a_refused_login_reloads_the_secrets(lake, queue, proxy, columns, tmp_path):
     secret, password = tmp_path / "password", lake.settings["atlas"]["password"]
     secret.write_text("the-old-password")
@@ -121,7 +175,7 @@ def test_a_mistake_is_told_at_the_start(lake, queue):
     with pytest.raises(ConfigError, match="nothing to listen to"):
         listen()
     with pytest.raises(SourceError, match="ReceiveMessage"):
-        listen(queues=[queue.url + "-misspelt"])
+        listen(queues=[queue.url + "-misspelt"], http={"port": free_port()})
 
 
 def test_googles_events_come_through_files_and_pubsub(atlas, atlas_settings, proxy, namespace, tmp_path):

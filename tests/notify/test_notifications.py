@@ -76,7 +76,7 @@ def test_a_run_sends_one_digest_to_each_target_and_a_quiet_run_sends_none(catalo
         "```",
     ]
     assert plain.headers["Authorization"] == "Bearer dummy-token"
-    assert plain.json()["totals"] == {"held": 0, "breaking": 0, "classification": 1}
+    assert plain.json()["totals"] == {"failed": 0, "held": 0, "breaking": 0, "classification": 1}
     assert plain.json()["notices"][0]["classification"] == child
 
 
@@ -97,6 +97,28 @@ def test_held_deletes_are_told_and_a_failed_delivery_undoes_nothing(catalog, ent
         ("notifications[0]", "the sync stands, but its digest was not delivered: the webhook cannot be reached")
     ]
     assert "--allow-deletes 11" in caplog.text and "dummyhooksecret" not in caplog.text
+
+
+def test_a_failed_full_run_is_told_with_its_cause(catalog, proxy, webhook):
+    catalog.put("shop", table("a"), table("b"))
+    catalog.sync()
+    catalog.config["notifications"] = [target(webhook), target(webhook, "json", failed=False)]
+    catalog.denied = {"shop/a", "shop/b"}
+    catalog.sync("mem/shop", expect=1)
+    catalog.sync(Scope("mem", exact=True), expect=1)
+    catalog.sync(dry_run=True, expect=1)
+    assert webhook.requests == []
+
+    catalog.sync(expect=1)
+    catalog.config["tags"] = {"rules": [{"key": "pii", "classification": "NotDefinedAnywhere"}]}
+    with pytest.raises(ConfigError):
+        catalog.sync()
+    proxy.hook = lambda request: Reply(401)
+    catalog.sync(expect=1)
+
+    denied, wrong, down = (request.json()["text"] for request in webhook.requests)
+    assert denied.startswith("atlas-bridge: 2 failures") and "access denied (and 1 more with this cause)" in denied
+    assert "NotDefinedAnywhere" in wrong and "refused the login" in down
 
 
 def test_the_lambda_sends_it_too_and_retries_no_event_for_it(aws, atlas_settings, namespace, webhook, monkeypatch):
@@ -208,7 +230,10 @@ def test_a_tag_that_columns_share_with_their_table_is_told_once_and_a_held_remov
         ({"type": "sns", "topic": "changes"}, "write a topic's ARN"),
         ({"type": "slack", "url": f"hooks.example.com{SECRET_PATH}"}, "must start with https://"),
         ({"type": "slack", "url": "http://127.0.0.1/x", "token": "dummy"}, "only for type json"),
-        ({"type": "json", "url": "http://127.0.0.1/x", "breaking": False, "held": False}, "tell of nothing"),
+        (
+            {"type": "json", "url": "http://127.0.0.1/x", "failed": False, "breaking": False, "held": False},
+            "tell of nothing",
+        ),
     ],
 )
 def test_a_wrong_target_is_refused_without_quoting_its_url(settings, message):

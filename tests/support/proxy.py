@@ -61,7 +61,14 @@ class Request:
 
     @property
     def is_write(self):
-        return self.method not in {"GET", "HEAD"} and "/v2/search/" not in self.path
+        return self.method not in {"GET", "HEAD"} and "/v2/search/" not in self.path and not self.records_the_sync
+
+    @property
+    def records_the_sync(self):
+        """Whether it writes the record of the last sync, which even a run that changes nothing may do."""
+        if not (self.path.endswith("entity/bulk") and b'"lastSync"' in self.body):
+            return False
+        return all("lastSync" in entity["attributes"] for entity in self.json()["entities"])
 
     @property
     def text(self):

@@ -38,10 +38,16 @@ class Prefix:
     def __init__(self, aws: Aws, uri: str) -> None:
         self._aws = aws
         self.bucket, _, self.prefix = uri.partition("://")[2].partition("/")
+        self.is_empty = False  # As `flows` found it.
 
     def flows(self, mark: Mark) -> Generator[Flow | Unreadable, None, Mark]:
         """Returns where to go on. Nothing is drawn if an object cannot be fetched: it may say that a run failed."""
-        objects = sorted(found for found in self._list() if found.modified >= mark.read_from)
+        objects, self.is_empty = [], True
+        for found in self._list():
+            self.is_empty = False
+            if found.modified >= mark.read_from:
+                objects.append(found)
+        objects.sort()
         runs = Runs()
         seen: dict[str, tuple[int, int]] = {}  # The first and last object of each run.
         for found, data in self._fetch(objects):

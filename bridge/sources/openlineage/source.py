@@ -138,6 +138,8 @@ class OpenLineageSource(Source):
         for uri, prefix in self._prefixes.items():
             try:
                 marks[uri] = yield from prefix.flows(marks[uri])
+                if prefix.is_empty:
+                    self.warnings.append(f"{uri} holds no file.")
             except SourceError as error:
                 yield Unreadable(uri, str(error))
         yield Cursor(json.dumps(marks, sort_keys=True))
@@ -146,7 +148,10 @@ class OpenLineageSource(Source):
         files: dict[Path, None] = {}
         for pattern in self._patterns:
             try:
-                files |= dict.fromkeys(self._files(pattern))
+                found = self._files(pattern)
+                files |= dict.fromkeys(found)
+                if not found:
+                    self.warnings.append(f"{pattern} matches no file. Paths start at the folder of the config file.")
             except SourceError as error:
                 yield Unreadable(pattern, str(error))
         for file in files:
