@@ -16,7 +16,7 @@ from bridge.state import processes
 from bridge.state.digests import token
 from bridge.state.flow_store import FlowStore
 from bridge.state.flows import FlowRecord, record_of
-from bridge.state.group import check_catalog
+from bridge.state.group import check_catalog, readers_in
 from bridge.state.ownership import ownership_of, ownerships_in
 from bridge.state.store import find_by_key
 from bridge.state.types import PROCESS, RECORD
@@ -55,7 +55,8 @@ class Findings(NamedTuple):
 class Survey:
     """One reader in one scope. `run` is a dry run.
 
-    A stand-in reaches all of its catalog. It has no jobs, since those are recorded under a key that it does not know.
+    A stand-in reaches all of its catalog, with what other readers added to it.
+    It has no jobs, since those are recorded under a key that it does not know.
     """
 
     def __init__(self, run: Run, source: Source, scope: Scope, *, is_stand_in: bool = False) -> None:
@@ -171,7 +172,8 @@ class Survey:
         with self._run.failing_only(scope):
             check_catalog(entity.group, entity.group.get("catalog", ""))  # Refuses a newer format.
             if entity.group.get(self._source.reader):
-                yield Item(kind, scope, entity, self._source, children, {self._source.reader})
+                readers = set(readers_in(entity.group)) if self._is_stand_in else {self._source.reader}
+                yield Item(kind, scope, entity, self._source, children, readers)
 
     def _jobs(self) -> Iterator[FlowRecord]:
         if not self._run.types.can_search(RECORD):

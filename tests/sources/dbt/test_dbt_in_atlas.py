@@ -176,3 +176,13 @@ def test_athena_models_in_glue_from_a_manifest_in_s3(aws, atlas, atlas_settings,
         atlas.get("hive_table", f"marts.customers@{namespace}")["attributes"]["comment"] == "One row for each customer"
     )
     assert run(config).changes == []
+
+
+def test_a_removed_warehouse_is_forgotten_with_what_dbt_added(shop, cli, atlas, namespace):
+    shop.sync()
+    identity = atlas.business_metadata(shop.entity("raw.people"))["atlas_bridge"]["catalog"]
+    cli.configure({"atlas": shop.config["atlas"], "sources": {"runs": {"type": "openlineage"}}})
+
+    cli("forget", "--catalog", identity, "--delete", "--yes")
+
+    assert atlas.names("rdbms_table", f"@{namespace}") == atlas.names("rdbms_db", f"@{namespace}") == []
