@@ -21,7 +21,7 @@ ON_ONE_ATLAS = (
     "dbt",
     "trino",
 )
-ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage", "looks_like")
+ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
 
 
 def passes(name: str, **environment: str) -> bool:

@@ -1,5 +1,6 @@
-"""The precision and recall of `looks_like` on schemas that it was not tuned on. data/README.md describes them.
+"""The precision and recall of `looks_like` on labelled columns, from schemas that it was not tuned on.
 
+The CSV file has the headings schema, table, column, type and kind. `kind` is empty for a column that is not personal.
 `--openmetadata` scores OpenMetadata's scanner too, and needs an environment with openmetadata-ingestion.
 """
 
@@ -25,8 +26,8 @@ class Labelled(NamedTuple):
 Scanner = Callable[[Labelled], object]
 
 
-def labelled_columns() -> list[Labelled]:
-    with (Path(__file__).parent / "data" / "personal-columns.csv").open(encoding="utf-8", newline="") as file:
+def labelled_columns(path: Path) -> list[Labelled]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return [Labelled(**row) for row in csv.DictReader(file)]
 
 
@@ -55,9 +56,11 @@ def score(name: str, scanner: Scanner, rows: Sequence[Labelled]) -> tuple[float,
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labels", type=Path, help="the CSV file")
     parser.add_argument("--openmetadata", action="store_true")
     parser.add_argument("--mistakes", action="store_true", help="list the columns that looks_like gets wrong")
-    options, rows = parser.parse_args(), labelled_columns()
+    options = parser.parse_args()
+    rows = labelled_columns(options.labels)
     figures = score("looks_like", ours, rows)
     for schema in dict.fromkeys(row.schema for row in rows):
         score(f"  {schema}", ours, [row for row in rows if row.schema == schema])
