@@ -139,7 +139,8 @@ class RecordBatch:
         record = drawing.record
         if not record.query or record.consulted is None or (schemas := drawing.schemas_digest()) == record.schemas:
             return
-        if record.schemas == format_1.schemas_digest(drawing.column_names()):  # The columns are as they were.
+        # What the first release parsed is parsed again only from its real SQL, or for other columns.
+        if record.name not in self._context.views and record.schemas == format_1.schemas_digest(drawing.column_names()):
             drawing.record = replace(record, schemas=schemas)
             return
         self._run.checkpoint()
