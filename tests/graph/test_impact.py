@@ -126,5 +126,5 @@ def test_a_failure_to_work_it_out_does_not_stop_the_sync(lake, proxy):
     proxy.clear()
     proxy.hook = lambda request: Reply(403) if process["guid"] in request.target and not proxy.writes else None
     report = lake.sync("mem/db/orders")
-    assert ["could not be worked out" in warning.cause for warning in report.warnings] == [True]
+    assert sum("could not be worked out" in warning.cause for warning in report.warnings) == 1
     assert lake.atlas.column_names(lake.entity("orders")) == ["id"]

@@ -40,7 +40,7 @@ def test_a_dot_higher_up_costs_all_below_it(lake):
 def test_a_persons_classification_on_an_unchanged_table_counts(lake, atlas, proxy):
     lake.add("users", Column("home.phone", "string", partition_key=True))
     assert warned(lake.sync()) == set()
-    atlas.add_classification(lake.entity("users.`home.phone`"), "HandChecked")
+    atlas.add_classification(atlas.get("hive_column", lake.name("db.users.`home.phone`")), "HandChecked")
     proxy.clear()
 
     assert warned(lake.sync()) == {("mem/db/users", f"column home.phone: {DOT}")}
