@@ -62,7 +62,7 @@ class Conditions:
         return [
             (text, scope.table)
             for text, scope in self._scopes.items()
-            if matches(scope.source, source) and _admits(scope.database, database)
+            if scope.names_source(source) and _admits(scope.database, database)
         ]
 
     def _placed(self, scopes: Collection[str], annotates: bool) -> "PlacedConditions":

@@ -46,10 +46,10 @@ def test_denied_links_name_the_permission_of_the_system_that_holds_the_data(data
     dataplex.put_topic("shop", "orders")
     dataplex.refuse("LookupEntryLinks *")
 
-    ((_, cause),) = entries(dataplex).tables_named("shop.global.@pubsub", ["orders"])
+    (orders,) = entries(dataplex).tables_named("shop.global.@pubsub", ["orders"])
 
-    assert "in the system that holds it" in cause
-    assert "`terms: false`" in cause
+    assert "in the system that holds it" in orders.cause
+    assert "`terms: false`" in orders.cause
 
 
 def test_link_calls_follow_the_terms_and_not_the_entries(dataplex):
