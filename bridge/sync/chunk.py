@@ -232,7 +232,7 @@ class ChunkSync:
         if plan.removals and self._pass.is_single_table and self._pass.is_first and scope.table is not None:
             losses = self._losses(plan, plan.removals)
             held = guard.hold(losses, {scope.source: self._left.census}, self._run.options.allow_deletes).losses
-            if not held and not any(spreading(plan, plan.removals, self._run.glossary.guids)):
+            if not held and not any(each.is_read for each in spreading(plan, plan.removals, self._run.glossary.guids)):
                 return plan
         return withholding(plan, self._pass.allowed.get(scope, ()))
 

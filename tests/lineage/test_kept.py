@@ -134,6 +134,17 @@ def test_a_new_column_gets_its_edges_while_another_s_removal_is_held(lake):
     assert classified(lake, "v.email", "v.phone") == [True, True]
 
 
+def test_a_loss_is_named_though_its_edge_is_only_drawn_in_the_same_run(lake):
+    lake.add("other", EMAIL)
+    lake.add_view("v", "SELECT email FROM other", "email")
+    lake.sync()
+
+    lake.add("raw", "email", "id")
+    lake.add_view("v", "SELECT email FROM raw", "email")
+
+    assert (told(lake.sync(), "remove"), classified(lake, "v.email")) == ({"v.email"}, [False])
+
+
 def test_a_job_s_next_run_takes_it_away_only_by_overwriting_with_known_columns(lake):
     lake.add("other", "email")
     lake.add("perhaps", "email")

@@ -43,6 +43,7 @@ class Spreading(NamedTuple):
     guid: str  # Of the entity that loses it.
     column: str | None
     term: str = ""  # The guid of the term, if the copies are of a term's classifications.
+    is_read: bool = True  # Otherwise it has no copy yet, though this run's lineage may give it one.
 
     @property
     def name(self) -> str:
@@ -58,8 +59,8 @@ def spreading(plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, 
             found = Spreading(removal.annotation, step.stored.guid, step.node.label if removal.key else None)
             if kind == "term" and any(each.origin == term_guids.get(name) for each in step.stored.carried):
                 yield found._replace(term=term_guids[name])
-            elif (name, step.stored.guid) in step.stored.carried and step.stored.related("inputToProcesses"):
-                yield found
+            elif (name, step.stored.guid) in step.stored.carried:
+                yield found._replace(is_read=bool(step.stored.related("inputToProcesses")))
 
 
 def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:
