@@ -6,23 +6,30 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint con
 # Without cached bytecode, each command that a test starts would compile the SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-engine test-rest quick faults roles views masking dbt tasks lint format docs benchmark lambda-zip constraints
+.PHONY: demo test test-engine test-rest quick long faults roles views masking dbt tasks lint format docs benchmark lambda-zip constraints
 
 demo: .venv/demo.installed  ## A local Atlas, a mock lake, and the whole product at work on them
 	$(BIN)/atlas-bridge demo
 
 # Two halves run side by side, each with an Atlas of its own.
 ENGINE_TESTS := $(addprefix tests/,faults lineage notify state sync trino versions)
+# These start a further server or Terraform, or repeat a run at each of its requests.
+LONG_TESTS := $(addprefix tests/,atlas/test_least_role.py behaviour/test_across_sources.py cli/test_demo.py cli/test_new_atlas.py \
+	deploy/test_terraform_aws.py deploy/test_terraform_gcp.py graph/test_neo4j.py sandbox/test_atlas.py \
+	faults/test_moments.py faults/test_races.py lineage/test_convergence.py sync/repair/test_duplicates.py trino/test_runs.py)
 OWN_TARGETS := tests/masking tests/dbt tests/tasks
 
-test: lint  ## Every check, and every test on real servers
+test: lint  ## Every check, and the tests on real servers
 	$(MAKE) --jobs=2 --keep-going --no-print-directory test-engine test-rest
 
 test-engine: .venv/dev.installed
-	$(BIN)/pytest -q --durations=15 -m "not chance" $(ENGINE_TESTS)
+	$(BIN)/pytest -q --durations=15 -m "not chance" $(addprefix --ignore=,$(LONG_TESTS)) $(ENGINE_TESTS)
 
 test-rest: .venv/dev.installed
-	$(BIN)/pytest -q --durations=15 $(addprefix --ignore=,$(ENGINE_TESTS) $(OWN_TARGETS))
+	$(BIN)/pytest -q --durations=15 $(addprefix --ignore=,$(ENGINE_TESTS) $(LONG_TESTS) $(OWN_TARGETS))
+
+long: .venv/dev.installed  ## The slowest files, which make test leaves out
+	$(BIN)/pytest -q --durations=15 -m "not chance" $(LONG_TESTS)
 
 quick: lint  ## Every check, and the tests that need no server
 	$(BIN)/pytest -m "not server" $(addprefix --ignore=,$(OWN_TARGETS))
