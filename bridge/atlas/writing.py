@@ -9,6 +9,7 @@ from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasBusy, AtlasError
 from bridge.atlas.reading import within_url
 from bridge.atlas.stored import Carried, Json
+from bridge.atlas.waiting import Patience
 
 ALREADY_ATTACHED = "already associated"  # Its code, ATLAS-400-00-01A, is that of any invalid parameter.
 NOT_ATTACHED = ("ATLAS-400-00-06D", "ATLAS-404-00-003")
@@ -67,7 +68,7 @@ def update_classifications(client: AtlasClient, guid: str, classifications: Sequ
 
 def remove_classification(client: AtlasClient, guid: str, name: str) -> None:
     """Atlas refuses while a task of this classification is pending, which one that has failed is for ever."""
-    for may_cancel in (True, False):
+    for _ in Patience(tasks.STALL_SECONDS).attempts():  # A task that is running ends, or fails, after its cancel.
         try:
             with tolerating(*NOT_ATTACHED):
                 client.write("DELETE", f"v2/entity/guid/{guid}/classification/{name}")
@@ -75,9 +76,8 @@ def remove_classification(client: AtlasClient, guid: str, name: str) -> None:
         except AtlasError as error:
             if error.code != TASK_PENDING:
                 raise
-            if not may_cancel:
-                raise AtlasBusy(f"Atlas cannot remove {name} until its tasks have propagated it.") from None
             tasks.cancel_blocking(client, error)
+    raise AtlasBusy(f"Atlas cannot remove {name} until its tasks have propagated it.")
 
 
 def remove_copy(client: AtlasClient, guid: str, carried: Carried) -> None:
