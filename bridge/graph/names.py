@@ -205,7 +205,7 @@ def _ownerships(entity: Stored | Asset) -> Iterator[Ownership]:
     """They hold a name as its source has it, which an entity's own name need not be."""
     for reader in readers_in(entity.group):
         with suppress(BridgeError):
-            yield Ownership.decode(entity.group[reader])
+            yield Ownership.decode(entity.group[reader], reader)
 
 
 def _qualified_name(header: Json) -> str:

@@ -36,7 +36,7 @@ class Provenance:
             return
         table = self._reader[asset.whole]
         try:
-            records, kept = self._ownerships(table.guid), kept_in(asset.group).get(tag.name)
+            records, kept = self._ownerships(table.guid), kept_in(asset.group, asset.qualified_name).get(tag.name)
         except BridgeError as error:
             self.failures[table.guid] = f"{table.qualified_name}: {error}"
             yield Cause("unknown")

@@ -118,7 +118,7 @@ class Definitions:
     def _needs_a_look(self, source: Source, table: Table, outcome: Outcome, home: Home, is_alone: bool) -> bool:
         if not source.settings.lineage:
             return False
-        if any(Ownership.decode(outcome.group[reader]).lineage for reader in _wider_readers(source, outcome)):
+        if any(Ownership.decode(outcome.group[reader], reader).lineage for reader in _wider_readers(source, outcome)):
             return False  # A reader that sees more has drawn it.
         # The table is written before its lineage. So a run that finds no change may be repeating a killed one.
         if not (is_alone and outcome.changed and outcome.stored) or self._run.options.backfill:
@@ -223,7 +223,7 @@ def _record_names(source: Source, home: Home, outcome: Outcome) -> list[str]:
     """Its record's name, and then those from before a rename, which a killed run may have left behind."""
     names = [home.qualified_name, *([outcome.stored.qualified_name] if outcome.stored else ())]
     if was_renamed(outcome.group, source.reader):
-        places = Ownership.decode(outcome.group[source.reader]).places
+        places = Ownership.decode(outcome.group[source.reader], source.reader).places
         names += [source.naming.qualified_name(database, table) for database, table in places]
     return [table_record_name(home.type, name) for name in dict.fromkeys(names)]
 

@@ -21,7 +21,7 @@ from bridge.model import Scope
 from bridge.model.records import NOTHING
 from bridge.propagation.spread import Cut, Feeds, Spread
 from bridge.state.flow_store import FlowStore
-from bridge.state.kept import Kept, kept_attributes, kept_in
+from bridge.state.kept import Kept, kept_attributes, kept_on
 from bridge.state.store import write_group
 from bridge.state.types import COLUMN_PROCESS, PROCESS, our_group
 
@@ -80,7 +80,7 @@ class Keeper:
     def entries_of(self, entity: Stored) -> dict[str, Kept]:
         if entity.guid in self.entries:
             return self.entries[entity.guid]
-        return {name: entry for name, entry in kept_in(entity.group).items() if name in entity.classifications}
+        return kept_on(entity)
 
     def before(self, causes: Iterable[Cause]) -> None:
         """Call before any of these changes is written."""

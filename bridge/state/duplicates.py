@@ -89,7 +89,7 @@ def _unite_ownerships(client: AtlasClient, survivor: Stored, losers: Sequence[St
     values = {name: value for entity in (*losers, survivor) for name, value in entity.group.items()}
     for reader in readers_in(values):
         held = (ownership_of(entity.group, reader) or Ownership() for entity in (*losers, survivor))
-        values[reader] = reduce(_united, held, Ownership.decode(values[reader])).encode()
+        values[reader] = reduce(_united, held, Ownership.decode(values[reader], reader)).encode()
     if values:
         write_group(client, survivor.guid, values)
 

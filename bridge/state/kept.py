@@ -4,11 +4,11 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bridge.atlas.stored import Json
+from bridge.atlas.stored import Json, Stored
 from bridge.model import BridgeError
 from bridge.state import codec
 from bridge.state.digests import token
-from bridge.state.group import EDITED, Group
+from bridge.state.group import Group, edited
 
 KEPT, DUE_KEY = "kept", "due_key"
 MOST_ORIGINS = 10  # A daily job that reads the next dated table adds one each day.
@@ -29,12 +29,18 @@ class Kept(NamedTuple):
 _KEPT = codec.by_key(codec.record(Kept, origins=codec.many(codec.TEXT), since=codec.NUMBER, due=codec.TEXT))
 
 
-def kept_in(group: Group) -> dict[str, Kept]:
-    """By the classification's name."""
+def kept_in(group: Group, qualified_name: str) -> dict[str, Kept]:
+    """By the classification's name. An error names the entity, which may be far from the table that is being synced."""
     try:
         return _KEPT.decode(json.loads(group[KEPT])) if group.get(KEPT) else {}
     except codec.DAMAGE:
-        raise BridgeError(EDITED) from None
+        raise BridgeError(edited(KEPT, qualified_name)) from None
+
+
+def kept_on(entity: Stored) -> dict[str, Kept]:
+    """The entries that still count."""
+    entries = kept_in(entity.group, entity.qualified_name)
+    return {name: entry for name, entry in entries.items() if name in entity.classifications}
 
 
 def due_key(namespace: str) -> str:

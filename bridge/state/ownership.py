@@ -10,7 +10,7 @@ from bridge.atlas.stored import Json, Stored
 from bridge.model import BridgeError, Naming
 from bridge.model.records import NOTHING
 from bridge.state import codec, format_1
-from bridge.state.group import EDITED, Group, readers_in
+from bridge.state.group import Group, edited, readers_in
 
 DELETED = "deleted:"  # With a guid, it is the key of a deleted member once another has taken its name.
 PROPAGATE = "propagate"
@@ -106,13 +106,14 @@ class Ownership:
         return json.dumps({key: value for key, value in values.items() if value}, separators=(",", ":"))
 
     @classmethod
-    def decode(cls, text: str) -> "Ownership":
+    def decode(cls, text: str, attribute: str) -> "Ownership":
+        """`attribute` is the one that holds the text."""
         outer = envelope(text)
         try:
             values = codec.unpack(outer["record"]) if "record" in outer else format_1.ownership(outer)
             return replace(_RECORD.decode(values), lock=outer.get("lock", ""))  # type: ignore[no-any-return]
         except codec.DAMAGE:
-            raise BridgeError(EDITED) from None
+            raise BridgeError(edited(attribute)) from None
 
 
 def _encode_owned(owned: Mapping[str, Owned]) -> list[Json]:
@@ -175,11 +176,11 @@ def envelope(text: str | None) -> Json:
 
 
 def ownership_of(group: Group, reader: str) -> Ownership | None:
-    return Ownership.decode(group[reader]) if group.get(reader) else None
+    return Ownership.decode(group[reader], reader) if group.get(reader) else None
 
 
 def ownerships_in(group: Group) -> dict[str, Ownership]:
-    return {reader: Ownership.decode(group[reader]) for reader in readers_in(group)}
+    return {reader: Ownership.decode(group[reader], reader) for reader in readers_in(group)}
 
 
 def ownership_if_readable(group: Group, reader: str) -> Ownership:

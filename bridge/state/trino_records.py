@@ -8,7 +8,7 @@ from bridge.atlas.errors import AtlasError
 from bridge.model import BridgeError
 from bridge.state import codec
 from bridge.state.digests import token
-from bridge.state.group import FORMAT, check_format
+from bridge.state.group import FORMAT, check_group_format, edited
 
 ATTRIBUTE = "trino_twin"
 
@@ -46,11 +46,9 @@ def record_in(group: Mapping[str, Any]) -> TwinRecord | None:
     if not group.get(ATTRIBUTE):
         return None
     try:
-        check_format(group.get("format"))
+        check_group_format(group)
         return _CODEC.decode(json.loads(group[ATTRIBUTE]))  # type: ignore[no-any-return]
     except BridgeError as error:
-        raise AtlasError(f"its Trino twin cannot be read: {error}") from None
+        raise AtlasError(f"its Trino entity cannot be read: {error}") from None
     except codec.DAMAGE:
-        raise AtlasError(
-            "the atlas_bridge business metadata of its Trino twin was edited and cannot be read; remove that group"
-        ) from None
+        raise AtlasError(edited(ATTRIBUTE, "its Trino entity")) from None

@@ -35,4 +35,5 @@ def our_group(readers: Iterable[str]) -> Json:
     attributes = dict(SHARED_ATTRIBUTES)
     for reader in readers:
         attributes.update(reader_attributes(reader))
-    return {**typedefs.metadata_group(GROUP, attributes), "description": "Kept by atlas-bridge. Do not edit."}
+    description = "atlas-bridge keeps its sync state here. Do not edit or delete it."
+    return {**typedefs.metadata_group(GROUP, attributes), "description": description}

@@ -11,7 +11,7 @@ from bridge.context.report import Change
 from bridge.model import BridgeError, SourceError
 from bridge.model.naming import enclosing
 from bridge.model.records import NOTHING
-from bridge.state.group import HELD, check_catalog, is_ours
+from bridge.state.group import HELD, check_catalog, has_values
 from bridge.state.locks import finished_fingerprint
 from bridge.state.origins import kind_and_key
 from bridge.state.ownership import ownerships_in
@@ -27,7 +27,7 @@ from bridge.sync.planning.describe import (
     planned_origins,
     withheld_details,
 )
-from bridge.sync.planning.diff import diff
+from bridge.sync.planning.diff import diff, group_keys
 from bridge.sync.planning.drift import lacks_classifications, restored
 from bridge.sync.planning.fields import MAX_FIELDS
 from bridge.sync.planning.holds import recalled
@@ -71,14 +71,15 @@ class ChunkSync:
     def _is_current(self, asset: Asset) -> bool:
         """A table whose fingerprint is current is not read in full, unless it has been edited in Atlas."""
         found = self._index.live.get(asset.qualified_name)
-        if found is None or self._run.options.backfill or found.group.get("missing_since"):
+        if found is None or self._run.options.backfill:
             return False
         reader = self._parts.source.reader
         if finished_fingerprint(found.group, reader) != asset.fingerprint or found.group.get(reader + HELD):
             return False
         if lacks_classifications(found, asset.head) or (asset.members and self._parts.drift.affects(found.guid)):
             return False
-        if is_current := is_ours(found.group, self._parts.identity) and not self._parts.nested.differ(asset):
+        keys = group_keys(asset, self._parts.identity, self._parts.source.naming, self._parts.shape)
+        if is_current := has_values(found.group, keys) and not self._parts.nested.differ(asset):
             self._outcomes[asset.qualified_name] = Outcome(found.guid, found.group, found.type)
         return is_current
 

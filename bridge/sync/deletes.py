@@ -12,7 +12,7 @@ from bridge.common.batching import batched
 from bridge.context.report import Change
 from bridge.context.run import Run
 from bridge.model import Scope
-from bridge.state.group import check_catalog, missing_since, timestamp
+from bridge.state.group import check_catalog, timestamp
 from bridge.state.store import write_group
 from bridge.sync.impact import assess_impact
 from bridge.sync.parts import SourceParts
@@ -60,7 +60,6 @@ def _ours(parts: SourceParts, database: str, tables: Collection[str | None]) -> 
             with run.failing_only(scope := parts.scope(database, table)):
                 check_catalog(held[name].group, parts.identity)
                 parts.source.confirm_gone(database, table, held[name].attributes)
-                missing_since(held[name].group)  # This refuses a time that cannot be read.
                 ours[scope] = held[name]
     return ours
 

@@ -83,16 +83,6 @@ def test_a_database_that_cannot_be_updated_does_not_cost_its_tables(catalog, ent
     assert entity("shop.new")
 
 
-def test_an_edited_date_of_going_missing_costs_only_its_table(catalog, atlas, entity):
-    catalog.put("shop", table("bad"), table("old"))
-    catalog.sync()
-    atlas.set_business_metadata(entity("shop.bad"), "atlas_bridge", {"missing_since": "last week"})
-    catalog.tables["shop"] = {}
-
-    assert failed(catalog.sync(expect=1)) == [("shop", "bad")]
-    assert entity("shop.bad") and not entity("shop.old")
-
-
 def test_an_edited_claim_costs_only_its_table(catalog, atlas, entity):
     catalog.put("shop", table("bad", stable_id="1"))
     catalog.sync()

@@ -31,7 +31,7 @@ def classified(lake, *names):
 
 
 def kept_from(lake, name):
-    entry = kept_in(lake.entity(name).get("businessAttributes", {}).get("atlas_bridge", {})).get(TAG)
+    entry = kept_in(lake.entity(name).get("businessAttributes", {}).get("atlas_bridge", {}), name).get(TAG)
     return entry and [origin.partition("@")[0] for origin in entry.origins]
 
 

@@ -109,7 +109,7 @@ def test_the_samples_use_every_field(sample, empty):
 
 
 def test_format_2_opens_whole():
-    assert values_of(Ownership.decode(FORMAT_2["ownership"])) == values_of(OWNERSHIP)
+    assert values_of(Ownership.decode(FORMAT_2["ownership"], "glue")) == values_of(OWNERSHIP)
     assert stored_flow(FORMAT_2["flow"]) == FLOW_RECORD
 
 
@@ -125,15 +125,15 @@ def test_format_2_is_what_is_written():
 def test_an_ownership_record_is_read_as_it_was_written(name, entries):
     ownership = replace(OWNERSHIP, table=name, owned=entries)
 
-    assert Ownership.decode(ownership.encode()) == ownership
+    assert Ownership.decode(ownership.encode(), "glue") == ownership
 
 
 def test_the_later_keys_are_stored_too():
-    assert values_of(Ownership.decode(LATER_OWNERSHIP.encode())) == values_of(LATER_OWNERSHIP)
+    assert values_of(Ownership.decode(LATER_OWNERSHIP.encode(), "glue")) == values_of(LATER_OWNERSHIP)
 
 
 def test_a_key_that_a_later_release_has_added_is_no_damage():
-    assert Ownership.decode(json.dumps({"record": codec.pack({"table": "users", "later": 1})})).table == "users"
+    assert Ownership.decode(json.dumps({"record": codec.pack({"table": "users", "later": 1})}), "glue").table == "users"
 
 
 def test_the_later_keys_of_a_flow_record_are_stored_too():
@@ -161,7 +161,7 @@ def test_five_thousand_tagged_columns_take_little_room():
 )
 def test_a_damaged_ownership_record_is_an_error(text):
     with pytest.raises(BridgeError, match="cannot be read"):
-        Ownership.decode(text)
+        Ownership.decode(text, "glue")
 
 
 @pytest.mark.parametrize(

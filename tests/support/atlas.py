@@ -264,6 +264,12 @@ class Steward:
         self.define_business_metadata(group, values)
         self.call("POST", f"entity/guid/{guid_of(entity)}/businessmetadata", {group: values}, status=204)
 
+    def save_business_metadata(self, entity, group, values):
+        """As Save on the Properties tab does: it replaces all groups, and a value of None is a removed row."""
+        groups = self.business_metadata(entity)
+        groups[group] = {name: value for name, value in (groups.get(group, {}) | values).items() if value is not None}
+        self.call("POST", f"entity/guid/{guid_of(entity)}/businessmetadata", groups, status=204, isOverwrite="true")
+
 
 def _until(is_done, seconds=60):
     deadline = time.monotonic() + seconds

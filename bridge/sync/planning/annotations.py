@@ -6,7 +6,7 @@ from dataclasses import replace
 from bridge.atlas.annotations import annotation_on
 from bridge.atlas.stored import Stored
 from bridge.model.annotations import PROPAGATION, Annotation
-from bridge.state.kept import kept_in
+from bridge.state.kept import kept_on
 from bridge.state.origins import inherited_from, origin_of, still_stands
 from bridge.state.ownership import PROPAGATE, Owned, Ownership, ownerships_in
 from bridge.sync.planning.fields import with_nesting
@@ -54,7 +54,7 @@ class AnnotationDiff:
         """Adds the step to the plan. Returns it, with what the other readers own of the entity."""
         held = self._plan.held.record_of(old_key, before, leaving=stored is None) if before else Owned()
         theirs = {reader: other.record_of(old_key, before) for reader, other in self._others.items() if before}
-        theirs |= _kept_on(before) if before else {}
+        theirs |= _kept_as_owned(before) if before else {}
         step = Step(node, stored, before, held)
         staying = self._unwanted(step, theirs.values())
         step.owned = self._wanted(step, theirs) | held.only(staying)
@@ -151,9 +151,9 @@ class AnnotationDiff:
         return annotation_on(entity, name, self._policy.term_guids) if entity else None
 
 
-def _kept_on(entity: Stored) -> dict[str, Owned]:
+def _kept_as_owned(entity: Stored) -> dict[str, Owned]:
     """What a copy keeps is shared as with another reader, one that sorts last and so gives way on values."""
-    names = [f"tag:{name}" for name in kept_in(entity.group) if name in entity.classifications]
+    names = [f"tag:{name}" for name in kept_on(entity)]
     return {"~kept": Owned((), dict.fromkeys(names, ()), dict.fromkeys(names, (PROPAGATE,)))} if names else {}
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from bridge.atlas.stored import Json, Stored, is_live
+from bridge.model import Naming, Shape
 from bridge.state.digests import token
-from bridge.state.group import catalog_key, name_key
+from bridge.state.group import FORMAT, NOTICE, catalog_key, name_key
 from bridge.state.ownership import Owned
 from bridge.sync.planning.annotations import AnnotationDiff
 from bridge.sync.planning.attributes import spare_peoples_attributes
@@ -36,11 +37,12 @@ class _EntityDiff(AnnotationDiff):
         self._compare_pointers()
         self._reveal_descriptions()
         followed = {reader: following_renames(theirs, pairing) for reader, theirs in self._others.items()}
+        keys = group_keys(self._asset, self._policy.identity, self._policy.naming, self._policy.shape)
         return replace(
             plan,
             in_the_way=pairing.in_the_way,
             needs_parent=self._needs_parent(),
-            keys=self._keys(),
+            keys={name: value for name, value in keys.items() if value or plan.group.get(name)},
             fingerprint=self._asset.fingerprint,
             rebuilt_at=self._grace.rebuilt_at,
             renamed_at=self._grace.renamed_at,
@@ -117,16 +119,18 @@ class _EntityDiff(AnnotationDiff):
             return False
         return not stored.related(link.up) or stored.qualified_name != self._asset.qualified_name
 
-    def _keys(self) -> Json:
-        asset, identity, naming = self._asset, self._policy.identity, self._policy.naming
-        keys: Json = {"catalog": identity, "name_key": name_key(identity, naming, asset.qualified_name)}
-        if asset.table is None:
-            keys["catalog_key"] = catalog_key(identity, naming)
-        elif self._policy.shape.is_nested:
-            keys["container_key"] = token(identity, naming.qualified_name(asset.database))
-        if asset.head.stable_id:
-            keys["stable_key"] = token(identity, asset.head.stable_id)
-        return keys | ({"missing_since": None} if self._plan.group.get("missing_since") else {})
+
+def group_keys(asset: Asset, identity: str, naming: Naming, shape: Shape) -> Json:
+    """What our group holds for an asset whichever reader writes it. A sync restores any of it that has been edited."""
+    keys: Json = {**NOTICE, "format": str(FORMAT), "catalog": identity, "missing_since": None}
+    keys["name_key"] = name_key(identity, naming, asset.qualified_name)
+    if asset.table is None:
+        keys["catalog_key"] = catalog_key(identity, naming)
+    elif shape.is_nested:
+        keys["container_key"] = token(identity, naming.qualified_name(asset.database))
+    if asset.head.stable_id:
+        keys["stable_key"] = token(identity, asset.head.stable_id)
+    return keys
 
 
 def _pointed_to(stored: Stored, attribute: str) -> set[str | None]:

@@ -11,7 +11,7 @@ from bridge.model import Shape
 from bridge.model.annotations import Annotation
 from bridge.model.naming import enclosing
 from bridge.state.digests import digest
-from bridge.state.kept import kept_in
+from bridge.state.kept import kept_on
 from bridge.state.origins import inherited_from, raised_from
 from bridge.state.ownership import Ownership
 from bridge.state.types import COLUMN_PROCESS
@@ -109,7 +109,7 @@ def _not_from_sources(
 def _unowned(member: Member, records: Iterable[Ownership]) -> Iterator[Annotation]:
     stored = member.stored
     owned = {name for record in records for name in record.record_of(member.key, stored).annotations}
-    owned |= {f"tag:{name}" for name in kept_in(stored.group)}  # Each field of a copy keeps its own.
+    owned |= {f"tag:{name}" for name in kept_on(stored)}  # Each field of a copy keeps its own.
     for each in stored.all_classifications:
         is_direct = each.get("entityGuid") == stored.guid
         if f"tag:{each['typeName']}" not in owned if is_direct else _has_foreign_inlet(stored):

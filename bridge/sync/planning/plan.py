@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from bridge.atlas.stored import Json, ProcessEdge, Stored
 from bridge.model import Naming, Shape
 from bridge.model.annotations import Annotation
-from bridge.state.group import HELD
+from bridge.state.group import HELD, has_values
 from bridge.state.locks import announcement_of, finished_fingerprint
 from bridge.state.ownership import Owned, Ownership, ownership_of
 from bridge.state.types import COLUMN_PROCESS, PROCESS
@@ -138,4 +138,4 @@ class Plan:
         if self.fingerprint is None:  # Only what it owns is worth a record then.
             return self.final.owned != held.owned or bool(held.renaming)
         is_stored = self.finished_fingerprint in (None, finished_fingerprint(self.group, reader))
-        return self.final != held or bool(self.group.get("missing_since")) or not is_stored
+        return self.final != held or not has_values(self.group, self.keys) or not is_stored

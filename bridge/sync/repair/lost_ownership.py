@@ -17,7 +17,7 @@ from bridge.atlas.stored import GROUP, Stored
 from bridge.graph.history_log import Entry, read_log, stated
 from bridge.model import Naming, Shape
 from bridge.state.locks import announcement_of, clears_announcement
-from bridge.state.ownership import Owned, Ownership, ownerships_in
+from bridge.state.ownership import Owned, Ownership, ownership_if_readable, ownerships_in
 from bridge.sync.planning.matching import last_deleted, members_of
 
 LONGEST_WRITE_MILLISECONDS = 15 * 60 * 1000  # From an announcement to the last request that it covers.
@@ -85,7 +85,8 @@ class OwnershipRecovery:
             values = (payload.get("attributes") or {}) if payload.get("typeName") == GROUP else {}
             if text := announcement_of(values, self._reader):
                 until = min(entry.time + LONGEST_WRITE_MILLISECONDS, cleared + STRAGGLING_MILLISECONDS)
-                found.append(Announcement(entry.time, until, entry.user, Ownership.decode(text).owned))
+                announced = ownership_if_readable({self._reader: text}, self._reader)  # A person's edit is logged too.
+                found.append(Announcement(entry.time, until, entry.user, announced.owned))
             elif clears_announcement(values, self._reader):
                 cleared = entry.time
         return found[::-1]
