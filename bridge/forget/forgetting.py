@@ -93,7 +93,8 @@ class Forgetting:
 
     def returning(self, disabled: Collection[str] = ()) -> list[Scope]:
         """What the next sync would take up again."""
-        scopes = [Scope(job.source) for job in self._jobs if job.source not in disabled][:1]
+        enabled = self._run.config.sources.keys() - disabled
+        scopes = [Scope(job.source) for job in self._jobs if job.source in enabled][:1]
         for item in self.items:
             database, table = item.scope.database, item.scope.table
             for source in self._run.sources if item.readers and database else ():
@@ -105,7 +106,7 @@ class Forgetting:
         return sorted(set(scopes), key=str)
 
     def _choose(self, items: Collection[Item]) -> list[Item]:
-        """Annotation what may be deleted. A table that another reader describes stays, and so does its lineage."""
+        """Decide what may be deleted. A table that another reader describes stays, and so does its lineage."""
         annotators = {source.reader for source in self._run.sources if source.shape and source.shape.annotates}
         shared = set()
         for item in items:

@@ -10,16 +10,15 @@ from bridge.atlas.client import AtlasClient
 from bridge.atlas.reading import Depth, by_guid, by_name
 from bridge.atlas.stored import PROCESS_SIDES, Stored, Summary
 from bridge.context.run import Run
+from bridge.forget.jobs import jobs_of_catalog, jobs_of_source
 from bridge.model import ConfigError, Level, Scope, Shape
 from bridge.sources.base import Source
 from bridge.state import processes
-from bridge.state.digests import token
 from bridge.state.flow_store import FlowStore
-from bridge.state.flows import FlowRecord, record_of
+from bridge.state.flows import FlowRecord
 from bridge.state.group import check_catalog, readers_in
 from bridge.state.ownership import ownership_of, ownerships_in
-from bridge.state.store import find_by_key
-from bridge.state.types import PROCESS, RECORD
+from bridge.state.types import PROCESS
 from bridge.sync.lookup import Lookup, scan_databases
 
 IDENTITY_SECONDS = 10
@@ -56,7 +55,6 @@ class Survey:
     """One reader in one scope. `run` is a dry run.
 
     A stand-in reaches all of its catalog, with what other readers added to it.
-    It has no jobs, since those are recorded under a key that it does not know.
     """
 
     def __init__(self, run: Run, source: Source, scope: Scope, *, is_stand_in: bool = False) -> None:
@@ -86,17 +84,19 @@ class Survey:
             self._left_out.append(
                 f"Left out, since this source does not include them: {some}. Name each, under any source that has it."
             )
-        if self._is_stand_in:
-            return Findings(items, [], [])
+        left_out = [] if self._is_stand_in else self._left_out
         if shape and shape.annotates:
-            return Findings(items, [], self._left_out)
-        is_whole = self._scope.database is None and not self._outside
-        jobs = list(self._jobs()) if is_whole else []
+            return Findings(items, [], left_out)
+        run, source, jobs = self._run, self._source, []
+        if self._scope.database is None and not self._outside:
+            jobs = jobs_of_catalog(run, source, catalog) if catalog else jobs_of_source(run, source)
+        if not self._is_stand_in:  # Another source of the config may read the same catalog.
+            jobs = [job for job in jobs if job.source == source.name or job.source not in run.config.sources]
         held = FlowStore(self._client, self._run.types)
         names = [name for item in items for name in held.names_for(item.entity.type, item.entity.qualified_name)]
         records = held.named(names).values()
         items += self._processes([*records, *jobs])
-        return Findings(items, jobs, self._left_out)
+        return Findings(items, jobs, left_out)
 
     def _reaches(self, database: str, table: str | None = None) -> bool:
         """What the config gives to another source of this type is that one's to forget, even if it is named."""
@@ -174,15 +174,6 @@ class Survey:
             if entity.group.get(self._source.reader):
                 readers = set(readers_in(entity.group)) if self._is_stand_in else {self._source.reader}
                 yield Item(kind, scope, entity, self._source, children, readers)
-
-    def _jobs(self) -> Iterator[FlowRecord]:
-        if not self._run.types.can_search(RECORD):
-            return iter(())
-        source = self._source
-        namespace = (source.shape and source.naming.namespace) or self._run.config.path_namespace
-        found = find_by_key(self._client, RECORD, "lineage", [token(namespace)])
-        records = map(record_of, by_guid(self._client, (entity.guid for entity in found)))
-        return (record for record in records if record.source == source.name and record.home is None)
 
     def _processes(self, records: list[FlowRecord]) -> Iterator[Item]:
         homes = {name: record.home.guid if record.home else None for record in records for name in record.drawn}

@@ -41,10 +41,10 @@ class LineageContext:
     def namespace(self, source: Source) -> str:
         return (source.shape and source.naming.namespace) or self.run.config.path_namespace
 
-    def recheck_key(self, source: Source) -> str:
-        """Whose records these are. It may ask the source, so it is only for one that is in scope."""
+    def recheck_key(self, source: Source, identity: str | None = None) -> str:
+        """Whose records these are. Without `identity` it may ask the source, which must then be in scope."""
         namespace = source.naming.namespace if source.shape else self.run.config.path_namespace
-        return token(source.identity(), source.reader, namespace or "")
+        return token(identity or source.identity(), source.reader, namespace or "")
 
     def blank_record(self, source: Source, key: str) -> FlowRecord:
         """For the job or statement with this key."""

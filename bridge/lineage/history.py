@@ -16,8 +16,7 @@ from bridge.model import Cursor, Flow, Query, Scope, Unreadable
 from bridge.model.flows import RENAME, Build, run_time
 from bridge.sources.base import History, Source
 from bridge.sources.shared.jobs import is_in_the_future
-from bridge.state.digests import token
-from bridge.state.flows import FlowRecord
+from bridge.state.flows import FlowRecord, cursor_name
 
 Item = Flow | Query | Build | Cursor | Unreadable
 
@@ -34,7 +33,7 @@ class HistoryReader:
         self._run = context.run
         self._source = source
         self._scope = scope
-        self._cursor_name = token("cursor", context.recheck_key(source), source.name)
+        self._cursor_name = cursor_name(context.recheck_key(source), source.name)
         self._flows: dict[str, Flow] = {}  # By key.
         self._moves: list[Flow] = []
         self._parts: list[Flow] = []

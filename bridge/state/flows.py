@@ -209,6 +209,10 @@ def build_record_name(qualified_name: str) -> str:
     return token("build", qualified_name)
 
 
+def cursor_name(recheck_key: str, source: str) -> str:
+    return token("cursor", recheck_key, source)
+
+
 def entity_of(record: FlowRecord) -> Json:
     attributes = {
         "qualifiedName": record.name,

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from bridge.forget.forgetting import Forgetting
-from bridge.model import ConfigError, Flow, Reference, Scope
+from bridge.model import ConfigError, Cursor, Flow, Reference, Scope
+from bridge.state.digests import token
 from tests.support.memory import MemoryCatalog, MemorySettings
 from tests.support.proxy import Reply
 from tests.sync.builders import assert_curated, curate, table, tags
@@ -82,6 +83,35 @@ def test_deleting_takes_our_lineage_and_spares_other_people_s(catalog, atlas, en
 
     assert atlas.names("Asset", f"@{namespace}") == [catalog.name("hr", "theirs"), catalog.name("hr")]
     assert not forget(catalog, "mem", delete=True).has_work
+
+
+def test_a_named_catalog_takes_its_jobs_and_cursors_and_leaves_those_of_another(catalog, atlas, namespace):
+    def records():
+        atlas.await_search()
+        criterion = {"attributeName": f"{GROUP}.lineage", "operator": "eq", "attributeValue": token(namespace)}
+        query = {"typeName": "atlas_bridge_flow", "entityFilters": criterion, "excludeDeletedEntities": True}
+        return {header["guid"] for header in atlas.call("POST", "search/basic", query).get("entities", ())}
+
+    def load(each, database):
+        each.put(database, table("a", "id"), table("b", "id"))
+        a, b = (Reference("memory", namespace, (database, name)) for name in "ab")
+        each.flows = [Flow(key="job", name="job", operation="JOB", inputs=(a,), outputs=(b,)), Cursor("7")]
+        each.sync()
+        return records()
+
+    old = MemoryCatalog(catalog.atlas_settings, namespace)
+    old.identity += ":old"
+    staying, both = load(catalog, "new"), load(old, "old")
+    assert (len(staying), len(both)) == (2, 4)
+    config = catalog.load_config()
+    renamed = config.model_copy(update={"sources": {"other_key": config.sources["mem"]}})
+
+    with closing(Forgetting(renamed, Scope("*"), delete=True)) as forgetting:
+        forgetting.preview(old.identity, stand_ins=True)
+        forgetting.carry_out()
+
+    assert forgetting.done == {"table_deleted": 2, "database_deleted": 1, "process_deleted": 1}
+    assert records() == staying
 
 
 def test_what_another_reader_or_catalog_or_config_has_stays(catalog, atlas, entity, atlas_settings, namespace):
