@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from bridge.atlas.connection import Atlas
+from bridge.atlas.early import EarlyReads
 from bridge.atlas.glossary import Glossary
 from bridge.atlas.stored import Json
 from bridge.atlas.types import TypeRegistry
@@ -20,6 +21,8 @@ from bridge.state.paths import Paths
 from bridge.state.runs import RunEntity
 from bridge.state.search_index import SearchIndex
 
+MOST_READERS = 16
+
 
 class Run:
     """Thread-safe. In a dry run its client cannot write."""
@@ -30,12 +33,14 @@ class Run:
         self.atlas = atlas
         self.client = atlas.client.read_only() if options.dry_run else atlas.client
         self.types = TypeRegistry(self.client, pretend=True) if options.dry_run else atlas.types
+        self.readers = ThreadPoolExecutor(MOST_READERS, "atlas-reader")  # None of its tasks may wait for another.
+        self.early = EarlyReads(self.client, self.readers)
         self.entity = RunEntity(self.client, self.types, token(config.path_namespace))
         seconds = config.atlas.max_wait.total_seconds()
         self.patience = Patience(seconds, self.checkpoint)  # With Atlas's tasks. The search index gets its own.
         for_search = Patience(seconds, self.checkpoint)
         self.search = SearchIndex(self.client, None if options.dry_run else self.entity, for_search)
-        self.propagation = Propagation(atlas, self.entity, self.search, self.patience)
+        self.propagation = Propagation(atlas, self.entity, self.search, self.patience, self.early)
         self.glossary = Glossary(self.client)
         self.paths = Paths(self.client, self.types, config.path_namespace)
         self.sources = config.open_sources()  # Those out of scope too, since lineage may point into any.

@@ -14,6 +14,7 @@ from contextlib import suppress
 from bridge.atlas import tasks, writing
 from bridge.atlas.annotations import unchanged
 from bridge.atlas.connection import Atlas
+from bridge.atlas.early import EarlyReads
 from bridge.atlas.errors import AtlasBusy
 from bridge.atlas.reading import by_guid, search, search_any
 from bridge.atlas.stored import Stored
@@ -32,8 +33,10 @@ ABANDONED_SECONDS = 86400
 class Propagation:
     """One instance serves one run. Thread-safe until `verify`."""
 
-    def __init__(self, atlas: Atlas, entity: RunEntity, index: SearchIndex, patience: Patience) -> None:
-        self._atlas, self._client = atlas, atlas.client
+    def __init__(
+        self, atlas: Atlas, entity: RunEntity, index: SearchIndex, patience: Patience, early: EarlyReads
+    ) -> None:
+        self._atlas, self._client, self._early = atlas, atlas.client, early
         self._entity, self._index, self._patience = entity, index, patience
         self._starts: dict[str, Scope] = {}  # By guid, with the scope whose change it was.
         self._inputs: dict[str, Scope] = {}  # These are starts only if they turn out to carry anything.
@@ -60,18 +63,27 @@ class Propagation:
 
     def inherit(self, is_ours: Callable[[str], bool]) -> None:
         """Take over what earlier runs have left. `is_ours` tells the qualified names that this config can write."""
-        is_full = any(scope.is_whole_source for scope in self.scopes)
-        if not (self._atlas.defers_propagation or (is_full and self._entity.guid)):
-            return
-        found = search_any(self._client, RUN, "namespaceKey", [self._entity.namespace_key])
-        for run in by_guid(self._client, {header["guid"] for header in found} - {self._entity.guid}):
+        for run in self._early.take(self._other_runs):
             left = json.loads(run.attributes.get("unverified") or "{}")
-            if left and (is_full or any(str(scope) in left["scopes"] for scope in self.scopes)):
+            if left and (self._is_full or any(str(scope) in left["scopes"] for scope in self.scopes)):
                 guids = left.get("guids") or self._changed_since(run.created, is_ours)
                 self._starts = dict.fromkeys(guids, self.scopes[0]) | self._starts
                 self._inherited.append(run.guid)
             elif not left and self._entity.guid and time.time() - run.updated / 1000 > ABANDONED_SECONDS:
                 self._inherited.append(run.guid)  # Only the beacon of a run that was killed.
+
+    def read_early(self) -> None:
+        self._early.start(self._other_runs)
+
+    @property
+    def _is_full(self) -> bool:
+        return any(scope.is_whole_source for scope in self.scopes)
+
+    def _other_runs(self) -> list[Stored]:
+        if not (self._atlas.defers_propagation or (self._is_full and self._entity.guid)):
+            return []
+        found = search_any(self._client, RUN, "namespaceKey", [self._entity.namespace_key])
+        return list(by_guid(self._client, {header["guid"] for header in found} - {self._entity.guid}))
 
     def verify(self) -> list[tuple[Scope, Fault]]:
         """Returns what is still wrong when the time is up, each with the scope that led to it."""

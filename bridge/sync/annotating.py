@@ -61,8 +61,8 @@ class _Database(DatabaseSync):
     def _may_work_in(self, container: Summary) -> bool:
         return True
 
-    def _read_index(self, guid: str | None, *, was_ours: bool = True) -> Index:
-        return self._parts.lookup.index(self._name, guid, was_ours=was_ours)
+    def _repaired(self, index: Index) -> Index:
+        return index
 
     def _unaccounted(self, wanted: Callable[[str], bool]) -> list[str]:
         return []

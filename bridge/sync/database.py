@@ -49,6 +49,9 @@ class DatabaseSync:
             return in_scope and not (defer and defer(self._parts.scope(self._name, table)))
 
         whole = any(scope.table is None for scope in scopes)
+        # Atlas is read while the source is.
+        held = self._parts.databases.get(self._source.naming.qualified_name(self._name))
+        early = held and self._run.readers.submit(self._parts.lookup.index, self._name, held.guid)
         container = self._source.database(self._name)
         if isinstance(container, Gone):
             self._database_gone(wanted, whole)
@@ -58,7 +61,9 @@ class DatabaseSync:
             self._outcome = self._sync_container(self._shape.database, self._name, container)
             if self._outcome is None:
                 return
-            if self._outcome.guid and not self._outcome.is_new:
+            if held and early and held.guid == self._outcome.guid:
+                self._index = self._repaired(early.result())
+            elif self._outcome.guid and not self._outcome.is_new:
                 self._index = self._read_index(self._outcome.guid, was_ours=bool(self._outcome.group.get("catalog")))
             self._index.is_new = self._outcome.is_new
             for chunk in listing:
@@ -171,7 +176,10 @@ class DatabaseSync:
             self._parts.lineage.tables_synced(self._source, self._name, tables, is_alone=self._pass.is_single_table)
 
     def _read_index(self, guid: str | None, *, was_ours: bool = True) -> Index:
-        return self._parts.merger.index(self._parts.lookup.index(self._name, guid, was_ours=was_ours))
+        return self._repaired(self._parts.lookup.index(self._name, guid, was_ours=was_ours))
+
+    def _repaired(self, index: Index) -> Index:
+        return self._parts.merger.index(index)
 
     def _gone(self, tables: Collection[str | None]) -> None:
         if tables:

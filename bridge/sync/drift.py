@@ -5,13 +5,15 @@ columns that were modified since the last checkpoint, and their tables are compa
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from typing import NamedTuple
 
 from bridge.atlas import writing
 from bridge.atlas.batches import read_apart
 from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, near_namespace, search
-from bridge.atlas.stored import Json
+from bridge.atlas.stored import Json, Stored, Summary
 from bridge.common.batching import batched
 from bridge.context.run import Run
 from bridge.model import Scope, Shape
@@ -20,7 +22,7 @@ from bridge.state.digests import token
 from bridge.state.group import FINGERPRINT, is_ours
 from bridge.state.store import write_group
 from bridge.state.types import RUN
-from bridge.sync.planning.drift import has_drifted
+from bridge.sync.planning.drift import has_drifted, may_have_drifted
 
 CHECKPOINT_FROM = 1000  # Columns. Fewer cost less to list again than a checkpoint does to keep.
 IN_FLIGHT_MILLISECONDS = 1000  # An edit has the time at which its request began.
@@ -31,7 +33,7 @@ _CREATED, _MODIFIED = "__timestamp", "__modificationTimestamp"
 class _Modified(NamedTuple):
     columns: int
     latest: int
-    tables: list[str]  # The guids of those with a column that has changed since it was created.
+    edited: dict[str, list[Summary]]  # By their table's guid, the columns that have changed since they were created.
 
 
 class Drift:
@@ -42,41 +44,49 @@ class Drift:
         self._name = f"drift checked {token(identity, source.naming.suffix, source.reader)}"
         levels = (shape.column, shape.partition_key)
         self._parents = {level.type: level.link.up for level in levels if level and level.link}  # By column type.
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._search: Future[list[str]] | None = None
         self._found: set[str] | None = None
 
+    def start(self) -> Future[list[str]]:
+        """Begin the search, unless it has begun."""
+        with self._lock:
+            self._search = self._search or self._run.readers.submit(lambda: self._drifted(self._modified().edited))
+            return self._search
+
     def affects(self, table: str) -> bool:
-        """By guid. It searches when it is first asked."""
+        """By guid."""
         with self._lock:
             if self._found is None:
                 self._found = set()
                 with self._run.failing_only(Scope(self._source.name)):
-                    self._found.update(self._drifted(self._modified().tables))
+                    self._found.update(self.start().result())
         return table in self._found
 
     def move_checkpoint(self) -> None:
         """What is still amiss, perhaps outside this run's scope, loses its fingerprint and so is not forgotten."""
         modified, client = self._modified(), self._run.client
         if modified.columns >= CHECKPOINT_FROM:
-            for guid in self._drifted(modified.tables):
+            for guid in self._drifted(modified.edited):
                 write_group(client, guid, {self._source.reader + FINGERPRINT: None})
             attributes = {"qualifiedName": self._name, "checkedUntil": str(modified.latest - IN_FLIGHT_MILLISECONDS)}
             writing.upsert(client, [{"typeName": RUN, "attributes": attributes}])
 
     def _modified(self) -> _Modified:
-        columns, latest, tables, keys = 0, 0, dict[str, None](), list[str]()
+        columns, latest, edited, keys = 0, 0, defaultdict[str, list[Summary]](list), list[str]()
         for parent, header in self._headers():
             values = header["attributes"]
             columns, latest = columns + 1, max(latest, int(values[_MODIFIED]))
             is_edited = values[_MODIFIED] != values[_CREATED] or header["status"] != "ACTIVE"
             if is_edited and values["qualifiedName"].endswith(self._source.naming.suffix):
                 if values.get(parent):
-                    tables[values[parent]["guid"]] = None
+                    edited[values[parent]["guid"]].append(Stored(header).summary)
                 else:  # A header shows the table of a column, but not that of a partition key.
                     keys.append(header["guid"])
         for key in by_guid(self._run.client, keys, Depth.LINKS):
-            tables |= {end["guid"]: None for up in self._parents.values() for end in key.related(up, live=False)}
-        return _Modified(columns, latest, list(tables))
+            for table in {end["guid"] for up in self._parents.values() for end in key.related(up, live=False)}:
+                edited[table].append(key.summary)
+        return _Modified(columns, latest, edited)
 
     def _headers(self) -> Iterator[tuple[str, Json]]:
         """Of the columns, deleted ones too, each with the attribute that leads to its table."""
@@ -90,19 +100,26 @@ class Drift:
         for kind, parent in self._parents.items():
             query = {"typeName": kind, "entityFilters": filters, "attributes": [parent, _CREATED, _MODIFIED]}
             # A header that this user may not read is scrubbed to the guid -1.
-            found = search(run.client, query | {"excludeDeletedEntities": False})
+            found = search(
+                run.client, query | {"excludeDeletedEntities": False, "includeClassificationAttributes": True}
+            )
             yield from ((parent, header) for header in found if header["guid"] != "-1")
 
-    def _drifted(self, guids: Sequence[str]) -> list[str]:
+    def _drifted(self, edited: Mapping[str, Sequence[Summary]]) -> list[str]:
+        """Most edits are our own, or harmless. A table is read with its columns only if one may not be."""
         run, source, drifted = self._run, self._source, list[str]()
 
         def read(some: Sequence[str]) -> None:
-            tables = by_guid(run.client, some, Depth.WHOLE)
-            ours = [table for table in tables if table.active and is_ours(table.group, self._identity)]
+            heads = (table for table in by_guid(run.client, some) if self._is_ours(table))
+            suspects = [t.guid for t in heads if may_have_drifted(t, edited[t.guid], source.reader, source.naming)]
+            ours = list(filter(self._is_ours, by_guid(run.client, suspects, Depth.WHOLE)))
             complete_members(run.client, ours, self._shape.member_links)
             drifted.extend(t.guid for t in ours if has_drifted(t, source.reader, self._shape, source.naming))
 
-        for some in batched(guids, TABLES_AT_ONCE):
+        for some in batched(edited, TABLES_AT_ONCE):
             run.checkpoint()
             read_apart(some, read, lambda guid, error: None)  # Its own sync reports a table that cannot be read.
         return drifted
+
+    def _is_ours(self, table: Stored) -> bool:
+        return table.active and is_ours(table.group, self._identity)

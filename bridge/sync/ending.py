@@ -8,7 +8,7 @@ from bridge.model import ConfigError, Scope
 from bridge.notify.notifier import Notifier
 from bridge.sources.base import Source
 from bridge.state import last_sync
-from bridge.sync.last_sync import configured_key, record_last_sync
+from bridge.sync.last_sync import configured_key, record_last_sync, stored_records
 from bridge.sync.source import SourceSync
 
 
@@ -23,6 +23,10 @@ class Ending:
         }
         partial = {configured_key(source.name) for source in run.sources if source.name not in whole}
         self._full = set() if run.options.is_part else set(map(configured_key, whole)) - partial
+
+    def read_early(self) -> None:
+        if self._full and last_sync.is_defined(self._run.types):
+            self._run.early.start(stored_records, self._run, frozenset(self._full))
 
     def finish(self, syncs: Sequence[SourceSync]) -> None:
         run = self._run

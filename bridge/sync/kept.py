@@ -20,6 +20,14 @@ from bridge.sync.planning.losses import Loss
 from bridge.sync.removals import Judge
 
 
+def search_due(run: Run) -> set[str]:
+    """The guids of the entities that have a classification which is due."""
+    if not (run.types.can_search(PROCESS) and run.types.has_metadata(GROUP, DUE_KEY)):
+        return set()
+    key = due_key(run.config.path_namespace)
+    return {header["guid"] for header in search_any(run.client, "DataSet", f"{GROUP}.{DUE_KEY}", [key])}
+
+
 class KeptReview:
     """One instance serves one run. Each step needs Atlas to have propagated all that came before it."""
 
@@ -80,10 +88,7 @@ class KeptReview:
     def _find_due(self) -> None:
         """Those that an earlier run held, or did not reach."""
         run = self._run
-        is_defined = run.types.can_search(PROCESS) and run.types.has_metadata(GROUP, DUE_KEY)
-        if self._judges_earlier and is_defined:
-            key = due_key(run.config.path_namespace)
-            found = {header["guid"] for header in search_any(run.client, "DataSet", f"{GROUP}.{DUE_KEY}", [key])}
+        if self._judges_earlier and (found := run.early.take(search_due, run)):
             graph = self._keeper.graph()
             graph.load(found)
             holders = holders_of(run, [graph.entities[guid] for guid in found & graph.entities.keys()], self._source)

@@ -27,10 +27,14 @@ def record_key(config: Config, key: str) -> str:
     return token(key, config.path_namespace, digest(place))
 
 
+def stored_records(run: Run, keys: frozenset[str]) -> dict[Slot, LastSync]:
+    return last_sync.read(run.client, (_slot(run, key) for key in sorted(keys)))
+
+
 def record_last_sync(run: Run, catalogs: Mapping[str, Collection[str]]) -> None:
     """`catalogs` has the key of each source that was to be read in full, with the catalogs that it reached."""
-    slots = {key: Slot(record_key(run.config, key), *run.options.shard) for key in catalogs}
-    stored, now = last_sync.read(run.client, slots.values()), run.client.clock.now()
+    slots = {key: _slot(run, key) for key in catalogs}
+    stored, now = run.early.take(stored_records, run, frozenset(catalogs)), run.client.clock.now()
     due = []
     for key, slot in slots.items():
         earlier = stored.get(slot)
@@ -41,6 +45,10 @@ def record_last_sync(run: Run, catalogs: Mapping[str, Collection[str]]) -> None:
         if not earlier or current.outcome != earlier.outcome or abs(now - earlier.ended) >= REWRITE_SECONDS:
             due.append(current)
     last_sync.write(run.client, due)
+
+
+def _slot(run: Run, key: str) -> Slot:
+    return Slot(record_key(run.config, key), *run.options.shard)
 
 
 def _outcome(report: Report, key: str, slot: Slot, now: float) -> LastSync:

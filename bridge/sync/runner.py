@@ -4,6 +4,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 
 from bridge.atlas import typedefs
 from bridge.atlas.connection import Atlas
@@ -19,12 +20,12 @@ from bridge.state.types import RUN_TYPE, our_group
 from bridge.sync.annotating import AnnotatingSync
 from bridge.sync.ending import Ending
 from bridge.sync.hidden_values import warn_of_hidden_values
-from bridge.sync.kept import KeptReview
+from bridge.sync.kept import KeptReview, search_due
 from bridge.sync.parts import SourceParts
 from bridge.sync.planning.rules import TagRules
 from bridge.sync.propagation import verify_propagation
 from bridge.sync.removals import Judge, guard_and_remove
-from bridge.sync.repair.first_classifications import repair_first_classifications
+from bridge.sync.repair.first_classifications import are_checked, repair_first_classifications
 from bridge.sync.source import SourceSync
 from bridge.sync.writing.definitions import check_rules, rule_definitions
 from bridge.sync.writing.glossaries import sync_glossary
@@ -52,6 +53,7 @@ def run(
         _execute_to_the_end(this, _by_source(this, [scopes] if isinstance(scopes, str | Scope) else scopes or ()))
     finally:
         this.writers.shutdown()
+        this.readers.shutdown()
         if atlas is None:
             connection.client.close()
     this.report.seconds = round(time.monotonic() - started, 3)
@@ -73,22 +75,27 @@ def _by_source(run: Run, scopes: Iterable[Scope | str]) -> dict[Source, list[Sco
 def _execute_to_the_end(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> None:
     ending = Ending(run, scopes)
     try:
-        syncs = _execute(run, scopes)
+        syncs = _execute(run, scopes, ending)
     except ConfigError as error:
         ending.refuse(error)
         raise
     ending.finish(syncs)
 
 
-def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> list[SourceSync]:
+def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]], ending: Ending) -> list[SourceSync]:
     """The phases of a run. docs/architecture.md has their picture."""
     everything = run.propagation.scopes = list(dict.fromkeys(scope for some in scopes.values() for scope in some))
     if not _prepare(run, scopes, everything):
         return []
     lineage, twins = LineageRun(run), TwinPhase(run)
+    is_full = any(scope.is_whole_source for scope in everything)
+    checked = _ask_about_the_server(run) if is_full and not run.options.dry_run else None
     syncs = _sync_tables(run, scopes, lineage, everything)
     _warn_of_empty_scopes(run, everything, syncs)
-    _repair_first_classifications(run, everything, syncs)
+    if checked and syncs:
+        _repair_first_classifications(run, everything, syncs, checked)
+    if is_full and not (run.has_written or run.stopping):
+        _read_early_for_the_end(run, ending)
     with run.failing_only(*(scope for scope in everything if scope not in run.report.unfinished)):
         run.checkpoint()
         # New tables may complete a flow that was stored a moment ago. And a command that follows, such as `check`,
@@ -123,6 +130,20 @@ def _prepare(run: Run, sources: Collection[Source], scopes: Sequence[Scope]) -> 
         run.define([our_group(readers), RUN_TYPE, *rule_definitions(run.config.tags, run.types)])
         return True
     return False
+
+
+def _ask_about_the_server(run: Run) -> Future[bool]:
+    """While the tables are read. The answer is whether its first classifications have been checked."""
+    run.readers.submit(lambda: run.atlas.defers_propagation)
+    return run.readers.submit(are_checked, run)
+
+
+def _read_early_for_the_end(run: Run, ending: Ending) -> None:
+    """A run that has written nothing so far will probably not, so the last phases can read while lineage does."""
+    run.early.start(search_due, run)
+    if not run.options.dry_run:
+        run.propagation.read_early()
+        ending.read_early()
 
 
 def _sync_tables(
@@ -168,14 +189,15 @@ def _carry_out_losses(run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceS
     review.report_kept()
 
 
-def _repair_first_classifications(run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceSync]) -> None:
-    full = next((scope for scope in scopes if scope.is_whole_source), None)
-    if full and syncs and not run.options.dry_run:
-        with run.failing_only(full):
-            run.checkpoint()
-            repaired = repair_first_classifications(run, full.source)
-            for sync in syncs:
-                sync.compare_again(repaired)
+def _repair_first_classifications(
+    run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceSync], checked: Future[bool]
+) -> None:
+    full = next(scope for scope in scopes if scope.is_whole_source)
+    with run.failing_only(full):
+        run.checkpoint()
+        repaired = [] if checked.result() else repair_first_classifications(run, full.source)
+        for sync in syncs:
+            sync.compare_again(repaired)
 
 
 def _move_drift_checkpoints(run: Run, scopes: Sequence[Scope], syncs: Sequence[SourceSync]) -> None:

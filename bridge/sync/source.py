@@ -97,12 +97,10 @@ class SourceSync:
 
     def _all_databases(self, scopes: Sequence[Scope]) -> list[str]:
         """Those that the source lists and, if its list is complete, those that only Atlas still has."""
-        with ThreadPoolExecutor(1, "atlas-reader") as reader:
-            stored = reader.submit(self._stored_databases)
-            is_complete = False
-            with self._run.failing_only(*scopes):
-                is_complete = self._list_databases()
-            held = self.parts.databases = {entity.qualified_name: entity for entity in stored.result()}
+        stored, is_complete = self._run.readers.submit(self._stored_databases), False
+        with self._run.failing_only(*scopes):
+            is_complete = self._list_databases()
+        held = self.parts.databases = {entity.qualified_name: entity for entity in stored.result()}
         names = dict.fromkeys(self._listed)
         for entity in (*held.values(), *self.parts.lookup.deleted_with_tables(held)) if is_complete else ():
             with self._run.failing_only(*scopes):
@@ -122,7 +120,10 @@ class SourceSync:
 
     def _stored_databases(self) -> Sequence[Summary]:
         self.parts.merger.roots(self.parts.lookup.roots())
-        return self.parts.merger.databases(self.parts.lookup.databases())
+        databases = self.parts.merger.databases(self.parts.lookup.databases())
+        if databases and not self._run.options.backfill:
+            self.parts.drift.start()
+        return databases
 
     def _each(
         self, work: Mapping[str, list[Scope]], this_pass: Pass, task: Callable[[DatabaseSync, list[Scope]], None]

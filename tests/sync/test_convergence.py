@@ -1,5 +1,7 @@
 """Promises 1, 2, 6 and 7: Atlas converges, a killed run resumes, nothing is written twice, a bad item costs itself."""
 
+import threading
+
 import pytest
 
 from bridge.model import Column, Container, Level, Link, Part, Scope, Shape, Table, Target
@@ -311,3 +313,34 @@ def test_the_schema_tab_shows_descriptions_though_a_column_has_none(catalog, atl
     proxy.clear()
     catalog.sync(backfill=True)
     assert proxy.writes == []
+
+
+def test_an_unchanged_run_waits_for_no_more_round_trips_than_its_tables_and_lineage_need(catalog, atlas, proxy):
+    """Each of the run's own checks is answered only once a request that it should overlap has arrived."""
+    catalog.put("shop", ORDERS._replace(tags=tags(tier="gold")))
+    catalog.sync()
+    tables_asked, lineage_asked, late = threading.Event(), threading.Event(), []
+    checks = {
+        tables_asked: ("admin/session", "first+classifications", "drift+checked"),
+        lineage_asked: ("due_key", "last+sync", "namespaceKey"),
+    }
+    ending = threading.Semaphore(0)
+
+    def overlap(request):
+        if "minExtInfo" in request.target:
+            tables_asked.set()
+        if '"watcher"' in request.text:
+            late.extend("the end" for _ in range(2) if not ending.acquire(timeout=10))
+            lineage_asked.set()
+        for event, marks in checks.items():
+            if any(mark in request.text for mark in marks):
+                if event is lineage_asked:
+                    ending.release()
+                late.extend([] if event.wait(10) else [request.target])
+
+    proxy.clear()
+    proxy.hook = overlap
+    catalog.sync()
+
+    assert (late, proxy.writes) == ([], [])
+    assert len(proxy.requests) == 14 + atlas.has_tasks

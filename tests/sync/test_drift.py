@@ -52,7 +52,10 @@ def test_plan_shows_it_and_sync_restores_and_reports_it(catalog, atlas, entity, 
     assert atlas.classifications(entity("shop.e.id")) == {"tag_level": {"value": "high"}}
     proxy.clear()
     assert (catalog.sync().warnings, proxy.writes) == ([], [])
-    assert len(proxy.requests) < 16
+    # Only the table with a deleted column is read with its columns.
+    in_full = [each.query["guid"] for each in proxy.requests if "minExtInfo=false" in each.target]
+    assert in_full == [[entity("shop.b")["guid"]]]
+    assert len(proxy.requests) <= 16 + atlas.has_tasks
 
 
 def test_a_tag_that_a_person_added_first_and_the_source_has_comes_back_as_ours(catalog, atlas, entity):

@@ -1,6 +1,6 @@
 """Tells what a finished write left in Atlas, and what has since been removed or overwritten there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bridge.atlas.stored import Stored, Summary
 from bridge.model import Naming, Shape
@@ -22,6 +22,22 @@ def lacks_classifications(entity: Summary, node: Node) -> bool:
         held is None or tag.propagate > held.propagate or tag.values.get("value") not in (None, held.value)
         for tag, held in tags
     )
+
+
+def may_have_drifted(table: Stored, edited: Iterable[Summary], reader: str, naming: Naming) -> bool:
+    """It needs only the table itself and those of its columns that were edited or deleted."""
+    if not finished_fingerprint(table.group, reader):
+        return False
+    record = ownership_if_readable(table.group, reader)
+    dropped = set(record.dropped)
+
+    def is_as_recorded(column: Summary) -> bool:
+        key = record.pinned.get(column.guid) or naming.member_key(table.qualified_name, column.qualified_name)
+        if not column.active or key in dropped:
+            return not column.active and key in dropped
+        return key in record.owned and not any(_altered(column, record.owned[key], set()))
+
+    return not all(map(is_as_recorded, edited))
 
 
 def has_drifted(table: Stored, reader: str, shape: Shape, naming: Naming) -> bool:

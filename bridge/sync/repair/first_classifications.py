@@ -20,10 +20,12 @@ from bridge.state.types import RUN
 NOTE = "first classifications checked"
 
 
+def are_checked(run: Run) -> bool:
+    return bool(by_name(run.client, RUN, [NOTE]))
+
+
 def repair_first_classifications(run: Run, source: str) -> list[Stored]:
     """Returns the tables and databases that have to be compared again, since their propagation may be wrong."""
-    if by_name(run.client, RUN, [NOTE]):
-        return []
     if run.has_written:
         run.search.catch_up()
     query = {"typeName": "Referenceable", "classification": "_CLASSIFIED", "includeClassificationAttributes": True}
