@@ -15,15 +15,16 @@ from bridge.atlas.waiting import Patience
 STALL_SECONDS = 2.0  # A task that has failed can look just like one that is queued.
 
 
-def await_tasks(client: AtlasClient, guids: Collection[str], patience: Patience, stall: float = STALL_SECONDS) -> None:
-    """Return once these entities have no task left, or none of theirs has ended for `stall` seconds."""
+def await_tasks(client: AtlasClient, guids: Collection[str], patience: Patience, stall: float = STALL_SECONDS) -> bool:
+    """True once these entities have no task left. False if none of theirs has ended for `stall` seconds."""
     left, moved_at = None, 0.0
     for waited in patience.attempts():
         pending = {entity.guid: entity.pending_tasks for entity in by_guid(client, guids) if entity.pending_tasks}
         if pending != left:
             guids, left, moved_at = pending.keys(), pending, waited
         if not pending or waited - moved_at >= stall:
-            return
+            return not pending
+    return False
 
 
 def cancel_blocking(client: AtlasClient, refusal: AtlasError) -> None:

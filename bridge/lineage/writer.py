@@ -114,6 +114,7 @@ class FlowWriter:
             return
         entities = [entity_of(update.record) for update in updates]
         writing.upsert(self._client, entities + [item.entity() for update in updates for item in update.to_send])
+        self._run.propagation.drew(process.name for update in updates for process in update.added)
         self._keep_classifications(updates)
         self._tell(updates)
 
@@ -128,12 +129,13 @@ class FlowWriter:
         writing.upsert(client, [entity_of(_interim(update)) for update in updates])
         create = processes.create_in_rounds if self._needs_rounds(updates) else processes.create
         create(client, [item for update in updates for item in update.to_send], patience)
+        self._run.propagation.drew(process.name for update in updates for process in update.added)
         for update in updates:
             processes.hand_over(client, update.retiring, update.to_send)
         self._keep_classifications(updates)
-        if retiring := [guid for update in updates for guid in update.retiring]:
-            self._run.propagation.wait()
-        for copy in processes.retire(client, retiring, patience, self._leaving):
+        retiring = [guid for update in updates for guid in update.retiring]
+        is_spreading = bool(retiring) and not self._run.propagation.wait()
+        for copy in processes.retire(client, retiring, patience, self._leaving, is_spreading=is_spreading):
             self._run.count("lineage_stale_tags")
             cause = f"{copy.holder} keeps a propagated {copy.classification} that no edge carries any more."
             self._context.warn("lineage_stale_tags", scope, f"{cause} docs/lineage.md says how to clear it.")

@@ -40,6 +40,7 @@ class Propagation:
         self._entity, self._index, self._patience = entity, index, patience
         self._starts: dict[str, Scope] = {}  # By guid, with the scope whose change it was.
         self._inputs: dict[str, Scope] = {}  # These are starts only if they turn out to carry anything.
+        self._drawn: set[str] = set()  # The names of the new processes whose tasks have not been seen to end.
         self._inherited: list[str] = []  # The guids of the earlier runs whose work this one has taken over.
         self._is_announced = False
         self._lock = threading.Lock()
@@ -55,11 +56,21 @@ class Propagation:
             self._starts |= dict.fromkeys(changing, scope)
             self._inputs |= dict.fromkeys(inputs, scope)
 
-    def wait(self) -> None:
-        """Let the tasks of the classifications that have changed so far end, so that a reading shows their copies."""
+    def drew(self, names: Iterable[str]) -> None:
+        """Call once these processes are written. Atlas puts the task of a new edge on its process."""
+        if self._atlas.defers_propagation:
+            with self._lock:
+                self._drawn.update(names)
+
+    def wait(self) -> bool:
+        """Let the tasks of this run's changes end, so that a reading shows their copies. Returns whether all did."""
         with self._lock:
-            guids = list(self._starts)
-        tasks.await_tasks(self._client, guids, self._patience)
+            guids, drawn = list(self._starts), set(self._drawn)
+        guids += processes.find(self._client, drawn).values()
+        if have_ended := tasks.await_tasks(self._client, guids, self._patience):
+            with self._lock:
+                self._drawn -= drawn
+        return have_ended
 
     def inherit(self, is_ours: Callable[[str], bool]) -> None:
         """Take over what earlier runs have left. `is_ours` tells the qualified names that this config can write."""

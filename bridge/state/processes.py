@@ -140,15 +140,21 @@ def hand_over(client: AtlasClient, retiring: Collection[str], successors: Sequen
 
 
 def retire(
-    client: AtlasClient, guids: Collection[str], patience: Patience, leaving: Collection[str] = ()
+    client: AtlasClient,
+    guids: Collection[str],
+    patience: Patience,
+    leaving: Collection[str] = (),
+    *,
+    is_spreading: bool = False,
 ) -> list[StaleCopy]:
     """Delete processes, and return the classifications that stay behind on their outputs without a path.
 
     Deleting or purging leaves propagated copies where they are. Switching an edge's propagation off makes Atlas
-    remove, in one transaction, exactly those copies that no other path carries.
+    remove, in one transaction, exactly those copies that no other path carries. While a task `is_spreading`
+    a classification, any of the processes may come to carry it.
     """
     live = [process for process in by_guid(client, guids, Depth.LINKS) if process.active]
-    carriers = [process for process in live if _carried(process) or process.pending_tasks]
+    carriers = [process for process in live if is_spreading or _carried(process) or process.pending_tasks]
     for process in carriers:
         _reconnect(client, process)
     _stop_propagation(client, carriers, patience)

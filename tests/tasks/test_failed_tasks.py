@@ -38,6 +38,13 @@ def holders(lake):
 EVERY_EMAIL = {f"{view}.email" for view in VIEWS}
 
 
+def keep_the_executor_busy(lake):
+    filler = {"typeName": "Filler", "propagate": True}
+    paths = [{"qualifiedName": f"{n}@{lake.namespace}", "name": "filler", "path": "/"} for n in range(150)]
+    entities = [{"typeName": "hdfs_path", "attributes": path, "classifications": [filler]} for path in paths]
+    lake.atlas.call("POST", "entity/bulk", {"entities": entities})
+
+
 @contextmanager
 def losing_tasks(lake, proxy, is_struck):
     """The tasks of the first request that `is_struck` accepts are cancelled while others keep the executor busy."""
@@ -48,10 +55,7 @@ def losing_tasks(lake, proxy, is_struck):
         if lost or not (request.is_write and is_struck(request)):
             return None
         before = {task["guid"] for task in atlas.call("GET", "admin/tasks")}
-        filler = {"typeName": "Filler", "propagate": True}
-        paths = [{"qualifiedName": f"{n}@{lake.namespace}", "name": "filler", "path": "/"} for n in range(150)]
-        entities = [{"typeName": "hdfs_path", "attributes": path, "classifications": [filler]} for path in paths]
-        atlas.call("POST", "entity/bulk", {"entities": entities})
+        keep_the_executor_busy(lake)
         reply = request.forward()
         tasks = (task for task in atlas.call("GET", "admin/tasks") if task["guid"] not in before)
         lost.extend(task["guid"] for task in tasks if task["parameters"].get("classificationName") != "Filler")
@@ -107,6 +111,31 @@ def test_a_lost_task_of_an_edge_is_made_up_for(lake, proxy, marker):
         lake.sync()
 
     assert holders(lake) == EVERY_EMAIL
+
+
+def test_a_late_task_leaves_nothing_behind_an_edge_that_goes(lake, proxy):
+    """v0 begins to read the tagged column just as v1 stops reading v0."""
+    lake.add_view("v0", "SELECT NULL AS email, id AS hashed, id FROM raw", "email", "hashed", "id")
+    lake.sync()
+    lake.atlas.define_classification("Filler")
+    struck = []
+
+    def let_it_run_just_before_the_delete(request):
+        if request.is_write and b'"inputs"' in request.body and not struck:
+            struck.append("new edge")
+            keep_the_executor_busy(lake)
+        if request.method == "DELETE" and "entity/bulk" in request.path:
+            struck.append("delete")
+            for process in lake.atlas.related(lake.entity("v0.email"), "outputFromProcesses"):
+                lake.atlas.await_tasks(process)
+
+    lake.add_view("v0", "SELECT email, id AS hashed, id FROM raw", "email", "hashed", "id")
+    lake.add_view("v1", "SELECT id AS email, id AS hashed, id FROM v0", "email", "hashed", "id")
+    proxy.hook = let_it_run_just_before_the_delete
+    lake.sync()
+
+    assert struck[:2] == ["new edge", "delete"]
+    assert holders(lake) == EVERY_EMAIL - {"v1.email", "v2.email", "v3.email"}
 
 
 def test_every_run_is_right_while_listing_the_tasks_deadlocks_them(lake):
