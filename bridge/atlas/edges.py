@@ -47,7 +47,7 @@ def switch_off(client: AtlasClient, guids: Collection[str], patience: Patience, 
             resend_at, stall = waited + stall, stall * 2
         if not (live := [edge["guid"] for edge in edges]):
             return
-    raise AtlasBusy(f"Atlas's tasks have not changed the propagation of an edge within {patience.seconds:g} s.")
+    raise AtlasBusy(f"Atlas's tasks have not changed the propagation of a relationship within {patience.seconds:g} s.")
 
 
 def _propagates(edge: Json, besides: str = "NONE") -> bool:

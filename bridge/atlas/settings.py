@@ -49,7 +49,7 @@ class AtlasSettings(Settings):
     retries: int = Field(default=5, ge=0, le=20)
     """How often a failed request is tried again."""
     max_writers: int = Field(default=4, ge=1, le=32)
-    """The most writes at once. Fewer are used while Atlas is slow or failing; lower it for a shared server."""
+    """The most writes at a time. Fewer are sent while Atlas is slow or failing. Lower it for a shared server."""
 
     @field_validator("url")
     @classmethod

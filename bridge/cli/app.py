@@ -41,7 +41,7 @@ def _show_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Keeps Apache Atlas true to your cloud catalogs: schemas, tags and lineage.
+    """Keep Apache Atlas in sync with your cloud catalogs: schemas, tags and lineage.
 
     \b
     Exit status: 0 done; 1 something failed or could not be read; 2 wrong usage or config; 3 deletes held.

@@ -29,7 +29,7 @@ def find_assets(config: Config, reader: GraphReader, names: Sequence[str] | None
 
 def _find(config: Config, reader: GraphReader, name: str) -> list[str]:
     if not name or name != name.encode(errors="replace").decode():
-        raise ConfigError(f"{name[:80]!r} is no name. Write a scope or a qualified name, in UTF-8.")
+        raise ConfigError(f"{name[:80]!r} is not a valid name. Write a scope or a qualified name, in UTF-8.")
     if len(name) > MAX_SCOPE_LENGTH or len(quote_plus(name)) > URL_BUDGET:
         raise ConfigError(f"{name[:80]!r}... is too long to look up in Atlas.")
     if not any(matches(name.partition("/")[0], key) for key in config.sources):

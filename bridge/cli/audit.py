@@ -27,19 +27,21 @@ def audit(
     classification: ClassificationOption = None,
     sensitive: SensitiveOption = None,
     cleared: ClearedOption = None,
-    format: Annotated[Format | None, typer.Option(help="Default: by the ending of --output, else table.")] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: from the extension of --output, or else table.")
+    ] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
     json: JsonFormatOption = False,
 ) -> None:
-    """List every classified table and column, and every gap. Exits with 1 if there is a gap.
+    """List every classified table and column, and every gap. It exits with 1 if there is a gap.
 
     \b
     Gaps:
-      derived    derived from sensitive data, but unclassified
-      untraced   reads sensitive data, with no column lineage to tell
-      personal   looks like personal data, but unclassified
-      ranger     missing in Ranger (needs `ranger:`)
+      derived    It is derived from sensitive data, but has no sensitive classification.
+      untraced   It reads sensitive data, and no column lineage shows where that goes.
+      personal   It looks like personal data, but has no sensitive classification.
+      ranger     Ranger lacks a classification that Atlas shows. This needs `ranger` in the config.
 
     \b
     Examples:
@@ -63,7 +65,7 @@ def audit(
         assets = find_assets(loaded, reader, scopes)
         survey = survey_of(loaded, reader, assets, scopes) if loaded.ranger else None
         found = Auditor(reader, labels, chosen, survey).audit(assets)
-    idle = "Atlas has no sensitive classification to follow: name yours with --sensitive"
+    idle = "No classification in Atlas counts as sensitive. Name yours with --sensitive."
     warnings = [*([] if labels.sensitive or chosen else [idle]), *(survey.warnings if survey else ())]
     AuditReport(found, reader, atlas.link(""), warnings, with_ranger=survey is not None).show(answer)
     raise typer.Exit(1 if found.gaps or found.failures else 0)

@@ -62,7 +62,7 @@ class AuditReport:
         Printer(sys.stderr).print(("red", f"error: {failure}") for failure in audit.failures)
 
     def _table(self) -> Iterator[Line]:
-        rows = [["NAME", "CLASSIFICATION", "OWNER", *["IN RANGER"] * self.with_ranger, "HOW"]]
+        rows = [["NAME", "CLASSIFICATION", "OWNER", *["IN RANGER"] * self.with_ranger, "HOW IT WAS CLASSIFIED"]]
         for row in self.audit.rows:
             tag = row.classification + (f"({_values(row)})" if row.values else "")
             in_ranger = [_IN_RANGER[row.in_ranger]] * self.with_ranger

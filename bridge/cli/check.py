@@ -42,17 +42,17 @@ def check(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Check the catalog's health in Atlas. Exits with 1 if there is a finding.
+    """Check the catalog's health in Atlas. It exits with 1 if there is a finding.
 
     \b
     Checks:
-      loops         tables that feed themselves through others
-      dead-links    views and jobs over a table or column that is deleted, missing or never synced
-      sensitive     sensitive data that flows into untagged columns, or where no column lineage follows it
-      unused        intermediate tables and marts that nothing reads
+      loops         tables that feed themselves through other tables
+      dead-links    views and jobs that read a table or column that is deleted, missing or never synced
+      sensitive     sensitive data that flows into unclassified columns, or where no column lineage follows it
+      unused        intermediate tables and data marts that nothing reads
       owners        tables with no owner
       descriptions  tables and columns with no description
-      ranger        classifications that Ranger lacks or holds differently (needs `ranger:`)
+      ranger        classifications that Ranger lacks or holds differently (needs `ranger` in the config)
 
     \b
     Examples:
@@ -75,13 +75,15 @@ def check(
     if not checks:
         raise ConfigError("--only and --skip leave no check to run.")
     if Check.RANGER in checks and not loaded.ranger:
-        raise ConfigError(f"{loaded.origin} has no ranger section. Give it url, username and password: docs/check.md")
+        raise ConfigError(
+            f"{loaded.origin} has no ranger section. Add one with url, username and password: see docs/check.md."
+        )
     with connected(loaded) as (atlas, reader):
         labels = labels_of(loaded, atlas.types, sensitive, cleared)
         assets = find_assets(loaded, reader, scopes)
         survey = survey_of(loaded, reader, assets, scopes) if Check.RANGER in checks else None
         findings = Checker(reader, assets, intermediate or INTERMEDIATE, labels, survey).run(checks)
-    idle = "the check `sensitive` had nothing to look for: name your sensitive classifications with --sensitive"
+    idle = "The check `sensitive` had nothing to look for. Name your sensitive classifications with --sensitive."
     warnings = [idle] if Check.SENSITIVE in checks and not labels.sensitive else []
     warnings += survey.warnings if survey else ()
     show_findings(atlas, assets, checks, findings, warnings, as_json=json)

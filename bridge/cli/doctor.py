@@ -22,12 +22,13 @@ def doctor(
         bool, typer.Option("--iam-policy", help="Only print the AWS policy that this config needs.")
     ] = False,
     role: Annotated[
-        str | None, typer.Option(metavar="ARN", help="With --iam-policy: that of a role that a source assumes.")
+        str | None,
+        typer.Option(metavar="ARN", help="With --iam-policy, print the policy for a role that a source assumes."),
     ] = None,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Try everything that a sync needs, and say how to fix what fails. Writes nothing.
+    """Try everything that a sync needs, and say how to fix what fails. It writes nothing.
 
     \b
     Examples:
@@ -86,7 +87,7 @@ def _shown(found: Iterable["Check"]) -> list["Check"]:
             out.print([("bold", check.section)])
         failures = [earlier for earlier in checks if earlier.status == "failed" and earlier.section == check.section]
         is_repeat = check.status == "failed" and bool(failures) and failures[-1].detail == check.detail
-        detail = "the same cause" if is_repeat else check.detail
+        detail = "The cause is the same as above." if is_repeat else check.detail
         out.print([(_COLOURS[check.status], f"  {check.status:<8}{check.name}" + (f": {detail}" if detail else ""))])
         if check.fix and not is_repeat:
             out.print([("", f"  {'':<8}Fix: {check.fix}")])

@@ -27,7 +27,9 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())
 def export(config: Config, names: Sequence[str]) -> dict[str, Any]:
     """Atlas is read in full before anything is written, so a failed read changes nothing."""
     if (target := config.neo4j) is None:
-        raise ConfigError(f"{config.origin} has no neo4j section. Give it url, username and password: docs/neo4j.md")
+        raise ConfigError(
+            f"{config.origin} has no neo4j section. Add one with url, username and password: see docs/neo4j.md."
+        )
     started = time.monotonic()
     login = (target.username, target.password.get_secret_value()) if target.password else None
     atlas_name = target.atlas_name or min(config.atlas.url)

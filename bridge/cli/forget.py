@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from bridge.model import Scope
 
 _PLURALS = {"table": "tables", "database": "databases", "server": "servers", "process": "processes", "path": "paths"}
-_PLURALS |= {"twin": "twins"}
+_PLURALS |= {"twin": "Trino entities"}
+_SINGULARS = {"twin": "Trino entity"}
 
 
 def forget(
@@ -26,7 +27,7 @@ def forget(
         str | None,
         typer.Option(
             metavar="ID",
-            help="With SCOPE: which catalog, if that is in doubt. Alone: a catalog that `status` lists as not covered.",
+            help="A catalog that `status` lists as not covered. With SCOPE, it picks one catalog in a namespace.",
         ),
     ] = None,
     config: ConfigOption = None,
@@ -34,8 +35,9 @@ def forget(
 ) -> None:
     """Stop managing entities, or with --delete remove them from Atlas.
 
-    Without --delete they lose only the atlas_bridge business metadata. It shows a preview and asks; without a terminal
-    or --yes, it only previews. It needs no access to the source, which may be disabled or exclude the scope.
+    Without --delete, the entities are released: they lose only their atlas_bridge business metadata. The command shows
+    a preview and asks first. With no terminal and no --yes, it stops after the preview. It needs no access to the
+    source, so the source may be disabled, or may exclude the scope.
 
     \b
     Examples:
@@ -133,7 +135,7 @@ def _preview_lines(forgetting: "Forgetting", returning: list["Scope"], delete: b
         (item for item in forgetting.items if item.readers), key=lambda i: (not i.kept_because, str(i.scope))
     )
     for item in named[:MOST_LISTED]:
-        remark = f": stays, since {item.kept_because}" if item.kept_because else ""
+        remark = f": it stays, since {item.kept_because}" if item.kept_because else ""
         yield (
             ("red", f"- {item.kind} {item.scope}") if item.delete else ("yellow", f"~ {item.kind} {item.scope}{remark}")
         )
@@ -141,26 +143,33 @@ def _preview_lines(forgetting: "Forgetting", returning: list["Scope"], delete: b
         yield "dim", f"  and {len(named) - MOST_LISTED:,} more: see --json"
     yield from (("cyan", text) for text in forgetting.left_out)
     if not forgetting.has_work:
-        yield "bold", "Atlas holds nothing of ours in this scope."
+        yield "bold", "atlas-bridge manages nothing in this scope."
         return
     if catalogs := sorted({item.entity.group["catalog"] for item in named if "catalog" in item.entity.group}):
         yield "", f"Catalog: {', '.join(catalogs)}"
-    yield "bold", _totals(forgetting.counts, "To delete:", "To release:") or "To delete: lineage that was never drawn."
+    yield (
+        "bold",
+        _totals(forgetting.counts, "To delete:", "To release:")
+        or "To delete: the records of jobs and of how far their history was read.",
+    )
     if delete:
-        yield "", "Deleted tables take their columns, all lineage through them and everything that people added."
+        yield "", "A table is deleted with its columns, its lineage and everything that people added to it."
     if not all(item.delete for item in forgetting.items):
-        yield "", "Released entities lose only the atlas_bridge group. Their tags stay, and no sync will remove them."
+        yield "", "Released entities lose only their atlas_bridge business metadata."
+        yield "", "Their classifications stay, and no sync will remove them."
     if returning:
         more = f" and {len(returning) - 1:,} more" if len(returning) > 1 else ""
         advice = "Exclude them in the config, or disable the source."
-        yield "yellow", f"warning: the next sync would take up {returning[0]}{more} again. {advice}"
+        yield "yellow", f"warning: the next sync would manage {returning[0]}{more} again. {advice}"
 
 
 def _totals(counts: Mapping[str, int], deleted: str, released: str) -> str:
     sentences = []
     for outcome, heading in (("deleted", deleted), ("released", released)):
         numbers = {kind: counts.get(f"{kind}_{outcome}", 0) for kind in _PLURALS}
-        if parts := [f"{n:,} {kind if n == 1 else _PLURALS[kind]}" for kind, n in numbers.items() if n]:
+        if parts := [
+            f"{n:,} {_SINGULARS.get(kind, kind) if n == 1 else _PLURALS[kind]}" for kind, n in numbers.items() if n
+        ]:
             sentences.append(f"{heading} {', '.join(parts)}.")
     return " ".join(sentences)
 

@@ -22,16 +22,18 @@ def history(
         str | None, typer.Option(metavar="WHEN", help="From this date or time (UTC), or this long ago (7d).")
     ] = None,
     until: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="Up to this moment. A date means the start of that day.")
+        str | None, typer.Option(metavar="WHEN", help="Up to this date or time. A date means the start of that day.")
     ] = None,
-    net: Annotated[bool, typer.Option("--net", help="Show only the difference between the two moments.")] = False,
+    net: Annotated[bool, typer.Option("--net", help="Show only the difference between --since and --until.")] = False,
     classification: ClassificationOption = None,
-    format: Annotated[Format | None, typer.Option(help="Default: by the ending of --output, else text.")] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: from the extension of --output, or else text.")
+    ] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
     json: JsonFormatOption = False,
 ) -> None:
-    """Show who changed a table and its columns, and when, from Atlas's audit log. Deleted tables count too.
+    """Show who changed a table and its columns, and when, from Atlas's audit log. It finds deleted tables too.
 
     \b
     Examples:

@@ -46,7 +46,9 @@ def show_history(config: Config, name: str, period: Period, patterns: Sequence[s
     histories = [replace(item, classifications=wanted) for item in found if isinstance(item, History)]
     failures = [str(item) for item in found if isinstance(item, NoAuditLog)]
     histories = _with_the_column(histories, name) if histories else []
-    nothing: list[Line] = [("", f"No such changes in {counted(len(histories), 'table')}.")] if histories else []
+    nothing: list[Line] = (
+        [("", f"No such change was found in {counted(len(histories), 'table')}.")] if histories else []
+    )
     if wanted:
         histories = [history for history in histories if period.revisions(history) or not history.is_complete]
     summary = counted(len(histories), "table")

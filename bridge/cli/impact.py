@@ -22,17 +22,19 @@ def impact(
     ],
     sql: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="A migration, or - for standard input. Its names are read in SCOPE."),
+        typer.Option(metavar="FILE", help="A migration, or - for standard input. Its tables are looked up in SCOPE."),
     ] = None,
-    format: Annotated[Format | None, typer.Option(help="Default: by the ending of --output, else text.")] = None,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: from the extension of --output, or else text.")
+    ] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
     json: JsonFormatOption = False,
 ) -> None:
-    """Show what a change would break, before it is made. Exits with 1 if something would or may break.
+    """Show what a change would break, before it is made. It exits with 1 if something would or may break.
 
-    Without --sql, the change is that the tables or columns in SCOPE go. With it, the change is what the file's ALTER
-    and DROP statements do, and SCOPE is their source, with their default database. It reads only Atlas.
+    Without --sql, the change is that the tables or columns in SCOPE are dropped. With --sql, the change is what
+    the file's ALTER and DROP statements do, and SCOPE names their source and default database. It reads only Atlas.
 
     \b
     Examples:

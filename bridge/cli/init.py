@@ -111,7 +111,7 @@ def _one_of(choices: Collection[str], noun: str, answer: str) -> str:
     from bridge.common.errors import ConfigError, suggestion
 
     if answer not in choices:
-        raise ConfigError(f"{answer!r} is no {noun}.{suggestion(answer, choices)}")
+        raise ConfigError(f"{answer!r} is not a known {noun}.{suggestion(answer, choices)}")
     return answer
 
 

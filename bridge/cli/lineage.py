@@ -35,8 +35,12 @@ def lineage(
         typer.Argument(metavar="SCOPE", help="source[/database[/table[/column]]], with globs, or a qualified name."),
     ],
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="At most N steps. Default: all.")] = None,
-    direction: Annotated[Direction, typer.Option(help="Ancestors, descendants or both.")] = Direction.BOTH,
-    format: Annotated[Format | None, typer.Option(help="Default: by the ending of --output, else tree.")] = None,
+    direction: Annotated[
+        Direction, typer.Option(help="Show where the data comes from, where it goes, or both.")
+    ] = Direction.BOTH,
+    format: Annotated[
+        Format | None, typer.Option(help="Default: from the extension of --output, or else tree.")
+    ] = None,
     output: OutputOption = None,
     config: ConfigOption = None,
     json: JsonFormatOption = False,
@@ -62,7 +66,7 @@ def lineage(
     with connected(settings) as (atlas, reader):
         found = Lineage.read(reader, find_assets(settings, reader, [scope]), ways, depth)
         text = _render(found, answer.format, atlas.link(""), reader)
-    answer.write(text, f"{len(found.graph.assets):,} assets")
+    answer.write(text, f"lineage between {len(found.graph.assets):,} entities")
     if found.untraced and answer.format not in (Format.TREE, Format.JSON):
         more = f", and in {len(found.untraced) - 1:,} more: see --format tree" if found.untraced[1:] else ""
         warn([f"column lineage is missing in {found.untraced[0]}{more}"])

@@ -8,7 +8,8 @@ from bridge.cli.options import AllowDeletesOption, ConfigOption, JsonOption
 from bridge.cli.syncing import VerboseOption
 
 FilesArgument = Annotated[
-    list[str], typer.Argument(metavar="FILE", help="JSON, an array or JSON Lines. - is standard input.")
+    list[str],
+    typer.Argument(metavar="FILE", help="One JSON event, an array of them, or JSON Lines. - is standard input."),
 ]
 
 
@@ -19,7 +20,9 @@ def events(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Apply saved change events and OpenLineage events, bare or as SQS, SNS or Pub/Sub wrapped them.
+    """Apply change events and OpenLineage events from files.
+
+    The events may be wrapped in SQS, SNS or Pub/Sub messages.
 
     \b
     Examples:

@@ -23,17 +23,17 @@ OutputOption = Annotated[
 ]
 ScopesArgument = Annotated[
     list[str] | None,
-    typer.Argument(metavar="SCOPE", help="source[/database[/table]], with globs. None means everything."),
+    typer.Argument(metavar="SCOPE", help="source[/database[/table]], with globs. Default: everything."),
 ]
 AllowDeletesOption = Annotated[
-    int, typer.Option(min=0, metavar="N", help="Carry out held deletes and removals, if they are no more than N.")
+    int, typer.Option(min=0, metavar="N", help="Carry out held deletes and removals, if there are at most N.")
 ]
 ClassificationOption = Annotated[
     list[str] | None, typer.Option(metavar="GLOB", help="Only these classifications, with their subtypes.")
 ]
 SensitiveOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="GLOB", help=f"Sensitive classifications, with subtypes. Default: {' '.join(SENSITIVE)}"),
+    typer.Option(metavar="GLOB", help=f"Count these classifications as sensitive. Default: {' '.join(SENSITIVE)}"),
 ]
 ClearedOption = Annotated[
     list[str] | None,

@@ -22,7 +22,8 @@ def describe_progress(report: Report, seconds: float) -> str:
     done, total = counts["databases_read"], counts["databases_found"]
     written = counts["tables_added"] + counts["tables_changed"]
     tables = max(counts["tables_read"], written)
-    text = f"{done} of {total} databases, {tables:,} tables ({tables / max(seconds, 0.1):,.0f}/s), {written:,} differ"
+    rate = tables / max(seconds, 0.1)
+    text = f"{done} of {total} databases, {tables:,} tables ({rate:,.0f}/s), {written:,} new or changed"
     return f"{text}, about {duration(seconds * (total - done) / done)} left" if 0 < done < total else text
 
 

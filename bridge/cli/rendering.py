@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, TextIO
 
 from bridge.common.text import counted, printable, shortened
-from bridge.context.report import Change, Detail, Problem, Report, by_cause
+from bridge.context.report import Change, Detail, Problem, Report, by_cause, release_advice
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,23 +30,48 @@ _SIGNS = {
     "hold": ("cyan", "!"),
 }
 _REMARKS = {
-    "missing": "missing at the source, and deleted if it stays so",
+    "missing": "missing at the source; it is deleted if it is still missing after deletes.after",
     "rename": "renamed",
     "merge": "merged",
-    "keep": "kept for now, after a rebuild or a rename",
-    "hold": "removal held",
+    "keep": "kept for now, since the table was just rebuilt or a column renamed",
+    "hold": "held until --allow-deletes",
 }
-_NOUNS = ("databases", "tables", "columns", "types", "tags", "terms", "metadata", "processes", "twins", "duplicates")
+# The report's JSON keeps its own words. People get those of Atlas's pages.
+_WORDS = {"tag": "classification", "metadata": "business metadata"}
+_ROWS = {
+    "servers": "servers",
+    "databases": "databases",
+    "tables": "tables",
+    "columns": "columns",
+    "types": "column types",
+    "tags": "classifications",
+    "terms": "terms",
+    "metadata": "business metadata",
+    "processes": "processes",
+    "column_edges": "column processes",
+    "twins": "Trino entities",
+    "duplicates": "duplicates",
+}
+_CATEGORIES = {
+    "ENTITY": "entity type",
+    "RELATIONSHIP": "relationship type",
+    "BUSINESS_METADATA": "business metadata group",
+}
 _VERBS = ("added", "changed", "renamed", "merged", "missing", "removed", "deleted", "kept", "held")
 _TOLD_ELSEWHERE = ("databases_found", "databases_read", "tables_read", "entities_to_create")
+# Any other count is a change or a gap.
+_ONLY_READ = ("events_read", "events_dropped", "lineage_parsed", "lineage_statements")
 _CLEARER = {
-    "awaiting_their_source": "tagged assets that no other source has synced yet",
-    "lineage_parsed": "SQL texts parsed",
-    "lineage_unparsed": "SQL texts not understood",
-    "lineage_statements": "statements from history",
-    "lineage_unresolved": "names in lineage not found",
-    "lineage_untraced": "columns not fully traced",
-    "lineage_stale_tags": "stale propagated tags",
+    "awaiting_their_source": "tagged entities not yet synced by another source",
+    "events_dropped": "events ignored",
+    "lineage_parsed": "SQL statements parsed",
+    "lineage_unparsed": "SQL statements that could not be parsed",
+    "lineage_statements": "statements read from query history",
+    "lineage_unresolved": "tables named in lineage but not found",
+    "lineage_untraced": "columns with incomplete lineage",
+    "lineage_stale_tags": "propagated classifications that no lineage supports",
+    "removals_postponed": "removals left to the next full sync",
+    "still_missing": "entities still missing at the source",
 }
 LONGEST_VALUE = 80
 MOST_LISTED = 20
@@ -92,12 +117,14 @@ def change_lines(change: Change) -> Iterator[Line]:
 
 
 def _detail_lines(change: Change) -> Iterator[Line]:
-    # A tag that columns share with their table is told once.
+    # A classification that columns share with their table is told once.
     tags = [detail for detail in change.details if detail.what == "tag"]
     on_table = {tag for tag in tags if tag.column is None}
     on_columns = Counter(tag._replace(column=None) for tag in tags if tag.column)
     new_columns = {detail.name for detail in change.details if detail[:2] == ("add", "column")}
-    for detail in sorted(change.details, key=lambda detail: bool(detail.column or detail.what in ("column", "part"))):
+    for detail in sorted(
+        change.details, key=lambda detail: bool(detail.column or detail.part or detail.what == "column")
+    ):
         colour, sign = _SIGNS[detail.action]
         if detail.what == "tag" and detail._replace(column=None) in on_table:
             if detail.column is None:
@@ -106,7 +133,13 @@ def _detail_lines(change: Change) -> Iterator[Line]:
         elif detail.column in new_columns:
             yield colour, f"        {sign} {_detail(detail)}"
         elif (detail.what, change.action) != ("part", "add"):
-            yield colour, f"    {sign} " + (f"column {detail.column}: " if detail.column else "") + _detail(detail)
+            yield colour, f"    {sign} " + _place(detail) + _detail(detail)
+
+
+def _place(detail: Detail) -> str:
+    if detail.part and detail.what != "part":
+        return f"{detail.part}: "
+    return f"column {detail.column}: " if detail.column else ""
 
 
 def _subject(change: Change) -> str:
@@ -114,7 +147,7 @@ def _subject(change: Change) -> str:
         name = _value(change.details[0].name) if change.details else change.qualified_name
         return f"lineage {'of' if change.scope.table else 'in'} {change.scope}: {name}"
     if change.kind == "twin":
-        return f"Trino twin {change.qualified_name}"
+        return f"Trino entity {change.qualified_name}"
     return f"{change.kind.replace('_', ' ')} {change.scope if change.scope.database else change.qualified_name}"
 
 
@@ -123,9 +156,12 @@ def _detail(detail: Detail) -> str:
         return f"column {detail.old} -> {detail.new}"
     remarks = [_REMARKS.get(detail.action) if detail.action != "keep" or not detail.cause else "kept", detail.cause]
     remark = f" ({': '.join(filter(None, remarks))})" if any(remarks) else ""
-    if detail.what in ("column", "part"):
-        return f"{detail.what} {detail.name} {_value(detail.new or detail.old or '')}".rstrip() + remark
-    subject = detail.name if detail.what in ("type", "attribute") else f"{detail.what} {detail.name}"
+    if detail.what == "part":
+        return f"{detail.part}{remark}"
+    if detail.what == "column":
+        return f"column {detail.name} {_value(detail.new or detail.old or '')}".rstrip() + remark
+    kind = _WORDS.get(detail.what, detail.what)
+    subject = detail.name if detail.what in ("type", "attribute") else f"{kind} {detail.name}"
     if detail.action == "change" or (detail.old and detail.new):
         return f"{subject} {_value(detail.old)} -> {_value(detail.new)}{remark}"
     value = detail.new or detail.old
@@ -147,26 +183,33 @@ def summary_lines(report: Report) -> Iterator[Line]:
     for held in report.held:
         yield "cyan", f"Held in {held.source}: {held.reason}. For example: {', '.join(map(str, held.examples))}"
     if report.held:
-        yield "cyan", f"If the source is right, run sync with --allow-deletes {report.held_count}"
-    counts = dict(report.counts)
-    read = f"{counted(report.counts['tables_read'], 'table')} in {counted(report.counts['databases_read'], 'database')}"
-    rows = {noun: [f"{n:,} {verb}" for verb in _VERBS if (n := counts.pop(f"{noun}_{verb}", 0))] for noun in _NOUNS}
-    found_nothing = not report.counts["tables_read"]  # As with a misspelt scope or an empty file of events.
-    is_whole = not (report.failures or report.unfinished or report.held or found_nothing)
-    verdict = " Atlas is up to date." if is_whole and not any(rows.values()) else ""
+        yield "cyan", release_advice(report.held_count)
+    counts = +report.counts
+    rows = {
+        name: parts
+        for noun, name in _ROWS.items()
+        if (parts := [f"{n:,} {verb}" for verb in _VERBS if (n := counts.pop(f"{noun}_{verb}", 0))])
+    }
+    others = {name: n for name, n in counts.items() if name not in _TOLD_ELSEWHERE}
+    remarks = (report.error, report.failures, report.warnings, report.unfinished, report.held, report.impact)
+    is_unchanged = not (rows or report.types or others.keys() - _ONLY_READ)
+    # A misspelt scope or an empty file of events reads no table.
+    verdict = " Atlas is up to date." if is_unchanged and counts["tables_read"] and not any(remarks) else ""
     heading = "Plan for" if report.dry_run else "Stopped after" if report.unfinished else "Synced"
+    read = f"{counted(counts['tables_read'], 'table')} in {counted(counts['databases_read'], 'database')}"
     yield "bold", f"{heading} {read}, in {duration(report.seconds)}.{verdict}"
-    yield from (("", f"  {noun:<10} {', '.join(parts)}") for noun, parts in rows.items() if parts)
-    if others := [_tally(name, n) for name, n in counts.items() if n and name not in _TOLD_ELSEWHERE]:
-        yield "", f"  {'also':<10} {', '.join(others)}"
-    if report.dry_run and any(rows.values()):
+    table = rows | ({"also": [_tally(name, n) for name, n in others.items()]} if others else {})
+    width = max(map(len, table), default=0)
+    yield from (("", f"  {name:<{width}}  {', '.join(parts)}") for name, parts in table.items())
+    if report.dry_run and rows:
         yield "", f"Nothing was written.{_estimate(report)}"
 
 
 def _tally(name: str, count: int) -> str:
     """A count is named as a plural with what happened to it, such as `events_read`."""
     words = _CLEARER.get(name, name.replace("_", " "))
-    return f"{count:,} " + (re.sub(r"(?<!s)s\b", "", words, count=1) if count == 1 else words)
+    singular = re.sub(r"(ie|(?<!s))s\b", lambda match: "y" if match[1] else "", words, count=1)
+    return f"{count:,} {singular if count == 1 else words}"
 
 
 def _estimate(report: Report) -> str:
@@ -181,12 +224,14 @@ def _type_lines(report: Report) -> Iterator[Line]:
         sorted(report.types, key=lambda c: (c.new, c.category)), lambda c: (c.new, c.category)
     ):
         verb = ("Would define" if new else "Would extend") if report.dry_run else ("Defined" if new else "Extended")
-        yield "green", f"{verb} {category.lower().replace('_', ' ')}: {', '.join(change.name for change in changes)}"
+        names = [change.name for change in changes]
+        kind = _CATEGORIES.get(category, category.lower())
+        yield "green", f"{verb} {counted(len(names), kind)}: {', '.join(names)}"
 
 
 def _impact_lines(report: Report) -> Iterator[Line]:
     for impact in report.impact:
-        yield "red", f"Impact: {impact.scope} {impact.change}, with {len(impact.dependents):,} downstream"
+        yield "red", f"Impact: {impact.scope} is {impact.change}. That affects {len(impact.dependents):,} downstream:"
         for dependent in impact.dependents[:MOST_LISTED]:
             yield "", f"    {dependent.name} ({dependent.type}, owner: {dependent.owner or 'none'})"
         if len(impact.dependents) > MOST_LISTED:
@@ -199,9 +244,9 @@ def problem_lines(report: Report) -> Iterator[Line]:
     if report.error:
         yield "red", f"error: {report.error}"
     elif report.unfinished:
-        yield "yellow", f"stopped with {counted(len(report.unfinished), 'scope')} left; run it again to go on"
+        yield "yellow", f"The run stopped with {counted(len(report.unfinished), 'scope')} left. Run it again to go on."
     if report.failed_on:
-        yield "red", f"failed: --fail-on {report.failed_on}"
+        yield "red", f"failed: the plan has changes that --fail-on {report.failed_on} does not allow"
 
 
 def _grouped(colour: str, label: str, problems: list[Problem]) -> Iterator[Line]:

@@ -84,9 +84,12 @@ def _source_lines(status: "SourceStatus", now: float, is_overdue: bool) -> Itera
         yield "red" if is_overdue else "green", f"{status.source}: last complete sync {ago(status.completed)}{verdict}"
     if status.shards > 1:
         waiting = first_few([str(shard) for shard in status.waiting_for])
-        yield "", f"    It runs in {status.shards} shards." + (f" Not yet complete: {waiting}." if waiting else "")
+        yield (
+            "",
+            f"    It runs in {status.shards} shards." + (f" These have never completed: {waiting}." if waiting else ""),
+        )
     if status.held:
-        yield "cyan", f"    Held deletes and removals: {status.held:,}. `plan {status.source}` shows them."
+        yield "cyan", f"    Held deletes and removals: {status.held:,}. See `atlas-bridge plan {status.source}`."
     if status.failures and status.ended:
         yield "red", f"    The last full run, {ago(status.ended)}, had {counted(status.failures, 'failure')}:"
         yield from (("red", f"        {cause}") for cause in status.causes)
@@ -98,7 +101,7 @@ def _catalog_lines(catalogs: list["Catalog"]) -> Iterator["Line"]:
     if catalogs:
         yield "yellow", "Atlas also holds these catalogs, which no source in this config covers:"
         yield from (("", f"    {each.name} ({', '.join(sorted(each.readers))})") for each in catalogs)
-        yield "", "If no other config syncs one, release or delete it with `atlas-bridge forget --catalog NAME`."
+        yield "", "If no other config syncs one, stop managing it with `atlas-bridge forget --catalog NAME`."
 
 
 def _as_json(status: "SourceStatus", now: float, is_overdue: bool) -> dict[str, Any]:

@@ -8,7 +8,9 @@ import typer
 
 from bridge.cli.options import AllowDeletesOption, ConfigOption, JsonOption, ScopesArgument
 
-ShardOption = Annotated[str, typer.Option(metavar="I/N", help="Take the I-th of N shares of the databases.")]
+ShardOption = Annotated[
+    str, typer.Option(metavar="I/N", help="Split the databases into N shards, and work on shard I.")
+]
 VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Show every change, as `plan` does.")]
 
 
@@ -23,13 +25,13 @@ def sync(
     allow_deletes: AllowDeletesOption = 0,
     metrics_file: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", dir_okay=False, help="Leave the run's metrics in this file, for Prometheus."),
+        typer.Option(metavar="FILE", dir_okay=False, help="Write the run's metrics to this file, for Prometheus."),
     ] = None,
     verbose: VerboseOption = False,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Make Atlas equal to the sources: the first load, and every later full run.
+    """Bring Atlas up to date with the sources. Use it for the first load and on a schedule.
 
     \b
     Examples:
@@ -46,12 +48,12 @@ def plan(
     allow_deletes: AllowDeletesOption = 0,
     fail_on: Annotated[
         FailOn | None,
-        typer.Option(help="Exit with 1 if a table or column is dropped, renamed or retyped; or on any change."),
+        typer.Option(help="Exit with 1 on any change, or only on a breaking one: a drop, a rename or a new type."),
     ] = None,
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Show what `sync` would change, down to columns and tags. Writes nothing.
+    """Show what `sync` would change, down to columns and classifications. It writes nothing.
 
     \b
     Examples:
@@ -75,7 +77,10 @@ def backfill(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """A sync that trusts no fingerprint or cursor: repairs drift in Atlas and reads history again.
+    """Compare every table in full, and read query history again.
+
+    A sync skips the tables that have not changed at the source. A backfill does not, so it also repairs what was
+    edited in Atlas.
 
     \b
     Examples:

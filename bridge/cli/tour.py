@@ -111,7 +111,7 @@ class _Tour:
         self._show_pii("bigquery_column", f"bigquery:{PROJECT}.crm.customers.contact.email")
 
     def lineage(self) -> None:
-        self._step("Follow a view back to S3. The tag on the raw column has come the other way.")
+        self._step("Follow a view back to S3. PII has propagated the other way, from the raw column to the view.")
         self._run("lineage lake/analytics/newsletter --direction upstream")
         self._show_pii("hive_column", f"analytics.newsletter.email@{NAMESPACE}")
 

@@ -69,7 +69,7 @@ def stop_signal() -> Iterator[threading.Event]:
         stop.set()
         signal.signal(number, signal.SIG_DFL)
         if sys.stderr.isatty():  # Not print, which the signal may have interrupted.
-            os.write(sys.stderr.fileno(), b"\nStopping after the writes under way. Ctrl-C again ends at once.\n")
+            os.write(sys.stderr.fileno(), b"\nStopping after the current writes. Press Ctrl-C again to end at once.\n")
 
     previous = {number: signal.signal(number, request_stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:

@@ -70,7 +70,9 @@ def load_leniently(document: Document, *, fetch_secrets: bool = True, discover: 
 
     def error_in(value: Any, where: str) -> ConfigError | None:
         if not fetch_secrets and any(map(_AWS_SECRET.search, _texts(value))):
-            return ConfigError(f"{document.origin}: {where}: is needed, and no secret is fetched here. Write it out.")
+            return ConfigError(
+                f"{document.origin}: {where}: is needed, but this command fetches no secret. Write it out."
+            )
         try:
             references.resolve(value, where)
         except ConfigError as error:

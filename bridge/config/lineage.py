@@ -14,7 +14,7 @@ _COPIED_OUT = re.compile(r"__dbt_tmp|__tmp_not_partitioned", re.IGNORECASE)
 
 
 class LineageSettings(Settings):
-    """How the names in lineage are understood."""
+    """How the table names in lineage are matched to entities."""
 
     scratch_suffixes: Texts = (
         *("__dbt_tmp", "__dbt_backup", "__dbt_new_data", "__snapshot_upsert"),

@@ -88,7 +88,9 @@ def _refuse_unknown_sources(config: Config) -> None:
     for index, rule in enumerate(config.tags.rules):
         for scope in rule.scopes_named.values():
             if not any(matches(scope.source.partition(":")[0], key) for key in config.sources):
-                cause = f"the scope {scope} starts with no source's key.{suggestion(scope.source, config.sources)}"
+                cause = (
+                    f"the scope {scope} does not start with a source's key.{suggestion(scope.source, config.sources)}"
+                )
                 raise ConfigError(f"{config.origin}: tags.rules[{index}]: {cause}")
 
 

@@ -27,4 +27,4 @@ class Neo4jSettings(Settings):
     database: str | None = None
     """By default, the user's home database."""
     atlas_name: str | None = Field(default=None, min_length=1, max_length=200)
-    """What marks this Atlas's nodes. By default its URL; set it so that the URL can change."""
+    """The name that marks this Atlas's nodes. By default it is Atlas's URL, so set it if that may change."""

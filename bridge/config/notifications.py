@@ -26,13 +26,13 @@ class NotificationSettings(Settings):
     token: Secret | None = None
     """For `json`: a bearer token to send along."""
     failed: bool = True
-    """Tell of a full run that fails, is stopped or cannot read a source, with the causes."""
+    """Notify when a full run fails, is stopped or cannot read a source, with the causes."""
     breaking: bool = True
-    """Tell of dropped, renamed and retyped tables and columns, with what lies downstream."""
+    """Notify when a table or column is dropped, renamed or retyped, with what is downstream of it."""
     held: bool = True
-    """Tell of deletes and removals that wait for `--allow-deletes`."""
+    """Notify when deletes or removals wait for `--allow-deletes`."""
     classifications: Texts = ()
-    """Tell when a sync adds, changes or removes one of these, or a subtype: globs, in any letter case."""
+    """Notify when a sync adds, changes or removes one of these, or a subtype: globs, in any letter case."""
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
@@ -49,7 +49,9 @@ class NotificationSettings(Settings):
         if is_odd or (self.token and self.type != "json"):
             raise ValueError("token is only for type json, and is one word of ASCII characters")
         if not (self.failed or self.breaking or self.held or self.classifications):
-            raise ValueError("it would tell of nothing: switch on failed, breaking or held, or list classifications")
+            raise ValueError(
+                "it would never send anything: switch on failed, breaking or held, or list classifications"
+            )
         return self
 
     def iam_statements(self) -> list[dict[str, Any]]:

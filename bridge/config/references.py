@@ -43,7 +43,7 @@ class References:
         if not colon:
             raise ConfigError("write ${env:NAME}, ${file:PATH} or ${aws-secret:NAME#key}; $${ is a literal ${")
         if kind not in self._readers:
-            raise ConfigError(f"{kind!r} is no kind of reference.{suggestion(kind, self._readers)}")
+            raise ConfigError(f"{kind!r} is not a known kind of reference.{suggestion(kind, self._readers)}")
         return self._readers[kind](name.strip())
 
     def _environment(self, name: str) -> str:

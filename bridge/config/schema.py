@@ -26,10 +26,10 @@ DEFAULT_NAMESPACE = "primary"
 
 
 class DeleteSettings(Settings):
-    """How patient deletes are."""
+    """How long to wait before something is deleted from Atlas."""
 
     after: Duration = timedelta(hours=6)
-    """How long a table must be missing before it is deleted, and how long a rebuilt one keeps its earlier tags."""
+    """How long a table must be missing before it is deleted, and how long a rebuilt one keeps its classifications."""
 
 
 class DisabledSource(SourceSettings):
@@ -52,7 +52,7 @@ def _typed_source(value: Any) -> Any:
     try:
         settings = settings_class(name)
     except KeyError:
-        problem = f"{value['type']!r} is no type of source." if name else "needs a type."
+        problem = f"{value['type']!r} is not a known type of source." if name else "needs a type."
         raise ValueError(f"{problem}{suggestion(name, source_types())}") from None
     return settings.model_validate({**value, "type": name})
 
@@ -68,19 +68,19 @@ class Config(Settings):
     sources: dict[SourceKey, Annotated[SerializeAsAny[SourceSettings], BeforeValidator(_typed_source)]] = Field(
         min_length=1
     )
-    """The catalogs to read, each under a key of your choice: the first part of a scope."""
+    """The catalogs to read, each under a key of your choice. That key is the first part of a scope."""
     deletes: DeleteSettings = Field(default_factory=DeleteSettings)
-    """How patient deletes are."""
+    """How long to wait before something is deleted from Atlas."""
     tags: TagSettings = Field(default_factory=TagSettings)
     """How cloud tags and the names of columns lead to classifications."""
     lineage: LineageSettings = Field(default_factory=LineageSettings)
-    """How the names in lineage are understood."""
+    """How the table names in lineage are matched to entities."""
     events: EventSettings = Field(default_factory=EventSettings)
     """Where `listen` gets change events."""
     notifications: tuple[NotificationSettings, ...] = ()
     """Where to send a digest of each run's notable changes."""
     ranger: RangerSettings | None = None
-    """Lets `doctor` and `check` see what Ranger holds."""
+    """Lets `doctor`, `check` and `audit` see what Ranger holds."""
     neo4j: Neo4jSettings | None = None
     """Where `export neo4j` writes."""
     storage_namespace: Namespace | None = None

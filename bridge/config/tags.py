@@ -49,7 +49,7 @@ def _scopes(patterns: tuple[str, ...]) -> tuple[str, ...]:
 def _personal_kinds(kinds: tuple[str, ...]) -> tuple[str, ...]:
     known = (ANY_KIND, *personal.KINDS)
     if unknown := [kind for kind in kinds if kind not in known]:
-        raise ValueError(f"{unknown[0]!r} is no kind of personal data.{suggestion(unknown[0], known)}")
+        raise ValueError(f"{unknown[0]!r} is not a known kind of personal data.{suggestion(unknown[0], known)}")
     return kinds
 
 
@@ -71,7 +71,7 @@ class Rule(Settings):
     key: Patterns = Field(default=(), min_length=1)
     """The tag's key, or a list of keys: globs, in any letter case. Table and column parameters match too."""
     value: Patterns = ()
-    """The same for its value. Left out, any value matches."""
+    """The tag's value, or a list of values, written like `key`. By default, any value matches."""
     kinds: Texts = Field(default=(), alias="from")
     """Only tags of these kinds: `lf-tag`, `tag`, `label`, `policy-tag`, `governance-tag`, `data-policy`,
     `data-profile`, `aspect`, `confluent-tag`, `parameter` or `dbt`."""
@@ -84,13 +84,13 @@ class Rule(Settings):
     scope: Annotated[Patterns, AfterValidator(_scopes)] = Field(default=(), min_length=1)
     """Only what lies in these scopes, such as `lake/hr/*`."""
     exceptions: Annotated[Patterns, AfterValidator(_scopes)] = Field(default=(), alias="except")
-    """Not the columns of these names, nor what lies in these scopes. A pattern with a `/` is a scope."""
+    """Leave out the columns of these names, and all that is in these scopes. A pattern with a `/` is a scope."""
     classification: ClassificationName | None = None
     """Attach this classification: one under `tags.define`, or one that Atlas has."""
     propagate: bool = False
-    """Let the classification follow lineage downstream."""
+    """Propagate the classification downstream along lineage."""
     ignore: bool = False
-    """Drop the tag. Without `key`, keep the later rules that have none from what this one matches."""
+    """Ignore the tag. In a rule without `key`, it stops later rules without `key` from matching the same things."""
     attribute: str | None = None
     """Put the tag's value into this attribute, such as `owner`."""
     term: Annotated[str, written_as(r"[^/{]+/.+", "GLOSSARY/TERM, with a fixed glossary")] | None = None
@@ -135,7 +135,7 @@ class TagSettings(Settings):
     )
     """Classifications that rules may name, beyond those that Atlas has."""
     rules: tuple[Rule, ...] = ()
-    """The rules."""
+    """The rules that turn cloud tags, column names and comments into classifications."""
 
     @model_validator(mode="after")
     def _parents_end(self) -> Self:

@@ -46,6 +46,7 @@ class Detail(NamedTuple):
     new: Any = None
     guid: str | None = None  # Of a column that is dropped or retyped.
     cause: str | None = None  # Why a classification from upstream is kept or lost.
+    part: str | None = None  # The storage descriptor, index or other part that it is, or is on.
 
     @property
     def is_breaking(self) -> bool:
@@ -176,6 +177,10 @@ class Report:
             **estimate,
             **{name: plain(value) for name, value in vars(self).items() if name != "not_granted"},
         }
+
+
+def release_advice(count: int) -> str:
+    return f"If the source is right, carry them out with: atlas-bridge sync --allow-deletes {count}"
 
 
 def by_cause(problems: Iterable[Problem]) -> dict[str, list[str]]:

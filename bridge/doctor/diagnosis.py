@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from bridge.common.errors import SourceError, describe
+from bridge.common.text import counted
 from bridge.config.lenient import Lenient
 from bridge.doctor.checks import RETRY_FOR, Check, tried
 from bridge.doctor.messaging import notification_checks, queue_checks
@@ -77,7 +78,7 @@ class _Examination:
         try:
             self.sources = settings.open(config.context(key))
         except Exception as error:
-            fix = f"See docs/sources/{settings.type}.md for its extra and its settings."
+            fix = f"See docs/sources/{settings.type}.md for the package extra and the settings that it needs."
             self._checks.append(Check(self._section, "set-up", "failed", describe(error), fix))
 
     def checks(self) -> list[Check]:
@@ -107,5 +108,5 @@ class _Examination:
                 Check(self._section, "read tables", "warning", "No table is visible and included.", fix)
             )
         else:
-            extent = "" if sample.is_whole else ", as a sample"
-            self._checks.append(Check(self._section, "read tables", "ok", f"{sample.tables:,}{extent}"))
+            detail = f"Read {counted(sample.tables, 'table')}{'' if sample.is_whole else ', as a sample'}."
+            self._checks.append(Check(self._section, "read tables", "ok", detail))

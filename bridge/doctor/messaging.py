@@ -55,7 +55,7 @@ def _sqs_checks(url: str) -> Iterator[Check]:
         wanted = ["ApproximateNumberOfMessages", "RedrivePolicy"]
         reply = own_call("sqs", "GetQueueAttributes", queue_region(url), QueueUrl=url, AttributeNames=wanted)
         attributes.update(reply["Attributes"])
-        return f"About {int(attributes['ApproximateNumberOfMessages']):,} waiting."
+        return f"Messages waiting: about {int(attributes['ApproximateNumberOfMessages']):,}."
 
     fix = "Correct the URL under events.queues, and allow what `atlas-bridge doctor --iam-policy` prints."
     check = tried("events", url, read, fix)
@@ -77,7 +77,7 @@ def _dead_letter_check(name: str, redrive_policy: str | None) -> Check:
 
     check = tried("events", name, find, f"Check that {queue} exists, and allow sqs:GetQueueUrl and SendMessage on it.")
     if check.status == "ok" and (receives := int(policy["maxReceiveCount"])) < FEWEST_RECEIVES:
-        detail = f"Its maxReceiveCount is {receives}, so an outage can dead-letter sound events."
+        detail = f"Its maxReceiveCount is {receives}, so an outage can send good events to the dead-letter queue."
         return Check("events", name, "warning", detail, advice)
     return check
 
@@ -112,7 +112,9 @@ def _webhook_check(name: str, url: str) -> Check:
     with requests.Session() as session:
         environment = session.merge_environment_settings(url, {}, None, None, None)
     if select_proxy(url, environment["proxies"]):
-        return Check("notifications", name, "skipped", "It lies behind a proxy, which only a request would pass.")
+        return Check(
+            "notifications", name, "skipped", "It is behind a proxy, so it cannot be tried without sending a request."
+        )
     trusted = environment["verify"] if isinstance(environment["verify"], str) else DEFAULT_CA_BUNDLE_PATH
     fix = "Check the host and port in its url, and the firewall. For a private CA, set REQUESTS_CA_BUNDLE."
     return tried("notifications", name, partial(_connect, url, Path(trusted)), fix)
@@ -135,4 +137,4 @@ def _connect(url: str, trusted: Path) -> str:
         raise BridgeError(f"It cannot be reached: {error.strerror or 'no answer in time'}.") from None
     except ValueError:
         raise BridgeError("Its url has no valid host and port.") from None
-    return "It takes connections. Nothing was sent, so the rest of its url is not proved."
+    return "It accepts connections. Nothing was sent, so only its host and port are checked."

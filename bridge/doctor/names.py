@@ -33,13 +33,13 @@ def name_checks(sample: Sample, sources: Sequence[Source], client: AtlasClient, 
 
 
 def _ownership(section: str, source: Source, database_type: str, names: Names, client: AtlasClient) -> Check:
-    name = "its names in Atlas are its own"
+    name = "no other catalog has its names in Atlas"
     databases = by_name(client, database_type, {source.naming.qualified_name(database) for database, _ in names})
     try:
         for database in databases.values():
             check_catalog(database.group, source.identity())
     except BridgeError as error:
-        fix = "Choose another namespace; or, if this catalog replaces that one, run `atlas-bridge forget` on that one."
+        fix = "Choose another namespace. If this catalog replaces the other, run `atlas-bridge forget` on the other."
         return Check(section, name, "failed", str(error), fix)
     return Check(section, name, "ok")
 
@@ -58,7 +58,9 @@ def _namesakes(source: Source, table_type: str, names: Names, client: AtlasClien
 
 def _other_namespaces(section: str, namesakes: dict[str, set[str]], sampled: int) -> Iterator[Check]:
     if not namesakes:
-        yield Check(section, "other namespaces", "ok", f"None of {sampled} sampled tables is under another.")
+        yield Check(
+            section, "other namespaces", "ok", f"None of {sampled} sampled tables is in Atlas under another namespace."
+        )
     fullest_first = sorted(namesakes.items(), key=lambda item: (-len(item[1]), item[0]))
     for namespace, stems in fullest_first[:MOST_NAMESPACES_TOLD]:
         detail = f"{len(stems)} of {sampled} sampled tables are in Atlas under @{namespace}, such as {min(stems)}."

@@ -36,7 +36,7 @@ def privileges(client: AtlasClient, *, defines_types: bool) -> str:
     if missing:
         raise BridgeError(f"This user lacks {', '.join(missing)}.")
     untried = "deletes and relationships" if readable else "changes to entities, since Atlas has none yet"
-    return f"It cannot try {untried}."
+    return f"None is missing. Doctor cannot try {untried}."
 
 
 def _sample(client: AtlasClient, **query: str) -> list[str]:

@@ -72,5 +72,7 @@ def _compared(survey: Survey) -> Iterator[Check]:
         yield Check(SECTION, _COMPARED, "failed", f"It differs in {len(gaps) - MOST_NAMED:,} more places.", fix)
     if not gaps:
         compared = len({subject.entity.guid for subject in survey.subjects})
-        detail = f"{compared:,} classified" if compared else "Nothing that it maps is classified yet."
+        detail = (
+            f"Classified entities compared: {compared:,}." if compared else "Nothing that it maps is classified yet."
+        )
         yield Check(SECTION, _COMPARED, "ok" if compared else "skipped", detail)

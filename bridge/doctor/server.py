@@ -55,7 +55,7 @@ class Server:
     def _once_logged_in(self, client: AtlasClient, sources: Iterable[Source]) -> Iterator[Check]:
         yield tried(SECTION, "version", lambda: _version(client), "Upgrade to Atlas 2.1 or later.")
         # Atlas puts the question to its authorizer without a type.
-        fix = f"{ROLE_FIX} A Ranger policy for only some entity types may fail here and still do."
+        fix = f"{ROLE_FIX} If its Ranger policy names only some entity types, a sync may work all the same."
         yield tried(SECTION, "may create and update entities", self._may_write, fix)
         yield tried(SECTION, "search index", lambda: _search(client), "Check that Atlas's Solr or Elasticsearch is up.")
         fix = "Load Atlas's standard models, and rename any type of yours that has the name of one of ours."
@@ -99,15 +99,15 @@ class Server:
         shapes = [source.shape for source in sources if source.shape]
         levels = [level for shape in shapes for level in shape.levels]
         if absent := sorted({level.type for level in levels if level.own is None and not types.get(level.type)}):
-            raise BridgeError(f"Atlas lacks the stock types {', '.join(absent)}.")
+            raise BridgeError(f"Atlas lacks the standard types {', '.join(absent)}.")
         wanted = [our_group(source.reader for source in sources if source.shape), RUN_TYPE]
         wanted += [definition for shape in shapes for definition in typedefs.for_shape(shape)]
         wanted += LINEAGE_TYPES if any(source.settings.lineage for source in sources) else ()
         wanted += needed_types(types) if any(source.trino_catalogs for source in sources) else ()
         if changes := types.ensure(wanted):
             self._lacks_types = True
-            return f"The first sync defines {len(changes)}, so this user needs type-create and type-update."
-        return "all defined"
+            return f"A sync will define or extend {len(changes)} types, so this user needs type-create and type-update."
+        return "All are defined."
 
 
 def transport(section: str, url: str, *, verified: bool) -> Check:
@@ -118,7 +118,7 @@ def transport(section: str, url: str, *, verified: bool) -> Check:
     if url.startswith("https:"):
         return Check(section, "TLS", "ok", "The certificate is trusted.")
     if re.match(r"http://(localhost|127\.0\.0\.1|\[::1\])(:|/|$)", url):
-        return Check(section, "TLS", "ok", "Not used, on this machine.")
+        return Check(section, "TLS", "ok", "It is not needed, since the server is on this machine.")
     return Check(section, "TLS", "warning", "The login travels unencrypted.", f"Use {section.title()}'s https address.")
 
 

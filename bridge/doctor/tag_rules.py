@@ -19,7 +19,7 @@ from bridge.sync.writing.definitions import check_rules, rule_definitions
 def rule_checks(config: Config, types: TypeRegistry | None, samples: Sequence[Sample]) -> Iterator[Check]:
     if types and (config.tags.rules or config.tags.define):
         fix = "Correct the name, or add it to tags.define."
-        yield tried("tags", "what the rules name is defined", partial(_require_definitions, config, types), fix)
+        yield tried("tags", "the names in the rules are defined", partial(_require_definitions, config, types), fix)
     yield from _idle_rules(config.tags.rules, samples)
 
 
@@ -35,7 +35,7 @@ def _idle_rules(rules: Sequence[Rule], samples: Sequence[Sample]) -> Iterator[Ch
     for index, rule in enumerate(rules):
         name = f"rules[{index}] ({', '.join(rule.key or rule.column or rule.comment or rule.looks_like or rule.scope)})"
         if any(index in sample.matched for sample in samples):
-            yield Check("tags", name, "ok", "matches")
+            yield Check("tags", name, "ok", "It matches.")
         elif not tables:
             yield Check("tags", name, "skipped", "No table could be read.")
         else:
@@ -55,6 +55,6 @@ def _why_idle(rule: Rule, tags: set[Tag]) -> str:
             return "Its tag is in use, but its other conditions do not hold there, or an earlier rule ignores the tag."
         return "An earlier rule ignores its tags: move it above that one."
     if rule.kinds and not any(tag.kind in rule.kinds for tag in keyed):
-        return f"Correct `from`: that key is on {', '.join(sorted({tag.kind for tag in keyed}))}."
+        return f"Correct `from`. That key was seen only as: {', '.join(sorted({tag.kind for tag in keyed}))}."
     # A parameter's value may be a secret, so values are not shown.
     return "Its key is in use, with other values: correct `value`."

@@ -25,7 +25,11 @@ class Metrics:
             "dropped": self._counter("dropped_events", "Events about what the config does not cover."),
         }
         self._sent_at: dict[object, float] = {}  # Of the oldest message in each batch that is under way.
-        age = Gauge("atlas_bridge_event_age_seconds", "The age of the oldest message in hand.", registry=self.registry)
+        age = Gauge(
+            "atlas_bridge_event_age_seconds",
+            "The age of the oldest message that is being worked on.",
+            registry=self.registry,
+        )
         age.set_function(self._age)
 
     def count(self, result: Result) -> None:

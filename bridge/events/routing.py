@@ -79,7 +79,12 @@ class Router:
             return
         except Exception as error:
             log.debug("%s could not be routed", event.name, exc_info=True)
-            work.add_fault(Unreadable(event.name, f"its fields are not as its kind has them ({type(error).__name__})"))
+            work.add_fault(
+                Unreadable(
+                    event.name,
+                    f"a field is missing or has the wrong type ({type(error).__name__})",
+                )
+            )
             return
         if not (scopes or is_known(event.content) or FOLLOW_UP in event.content):
             work.add_fault(Unreadable(event.name, "not an event of AWS, Google Cloud or OpenLineage"))

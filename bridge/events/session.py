@@ -147,7 +147,7 @@ class Session:
         self._apply({key: work}, replace(options, defer=defer), result)
         outcome = result.outcomes[key]._replace(rest=())
         if tables and outcome.verdict is Verdict.DONE:
-            outcome = Outcome(Verdict.WAITING, "it is divided", tuple(tables))
+            outcome = Outcome(Verdict.WAITING, "it was split into smaller messages", tuple(tables))
         elif tables and outcome.verdict is Verdict.WAITING and not result.error:
             outcome = result.fail(next(iter(work.scopes)), "time ran out while its tables were listed")
         result.outcomes[key] = outcome
@@ -161,7 +161,11 @@ class Session:
                 rest += [Scope(source.name, name, exact=True) for name in names if source.covers(name)]
         except BridgeError as error:
             return result.fail(scopes[0], str(error))
-        return Outcome(Verdict.WAITING, "it is divided", tuple(rest)) if rest else Outcome(Verdict.DONE)
+        return (
+            Outcome(Verdict.WAITING, "it was split into smaller messages", tuple(rest))
+            if rest
+            else Outcome(Verdict.DONE)
+        )
 
 
 def _log(result: Result) -> None:

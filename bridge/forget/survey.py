@@ -82,7 +82,7 @@ class Survey:
         if self._outside:
             some = ", ".join(map(str, self._outside[:5])) + (", ..." if len(self._outside) > 5 else "")
             self._left_out.append(
-                f"Left out, since this source does not include them: {some}. Name each, under any source that has it."
+                f"Left out, since this source does not include them: {some}. To forget one, name it as SCOPE."
             )
         left_out = [] if self._is_stand_in else self._left_out
         if shape and shape.annotates:
@@ -148,7 +148,7 @@ class Survey:
                 )
             return found[0] if found else ""
         others = [other for other in found if other != identity]
-        self._left_out += [f"Left out: the catalog {other}. To forget that, add --catalog {other}" for other in others]
+        self._left_out += [f"Left out: the catalog {other}. To forget it, add --catalog {other}" for other in others]
         return identity
 
     def _table(self, shape: Shape, table: Summary, identity: str) -> Iterator[Item]:

@@ -117,7 +117,7 @@ class Coverage:
         if by_input[source.guid]:  # It is traced, so a column with no edge is taken for a constant, but not a namesake.
             spot = spot._replace(inputs=self._named(source, bare))
             bare = [graph[guid].name for guid in spot.inputs]
-        cause = f"no column edge leads to {_listed(bare)}"
+        cause = f"no column lineage leads to {_listed(bare)}"
         return spot._replace(cause=cause, outputs=self._named(target, bare)) if bare else None
 
     def _columns_of(self, edge: Edge, record: FlowRecord | None, fields: Iterable[Field]) -> list[str]:

@@ -201,7 +201,9 @@ class RecordBatch:
         if record.problem:
             self._run.count("lineage_unparsed")
             if is_news:
-                cause = f"{_subject(record)} has no column edges, since its SQL could not be parsed: {record.problem}."
+                cause = (
+                    f"{_subject(record)} has no column lineage, since its SQL could not be parsed: {record.problem}."
+                )
                 self._context.warn("lineage_unparsed", record.scope, f"{cause} {BY_HAND}")
         missing = drawing.unresolved()
         self._run.count("lineage_unresolved", len(missing))

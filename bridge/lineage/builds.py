@@ -31,5 +31,5 @@ def build_records(context: LineageContext, source: Source, builds: Sequence[Buil
 def _record_name(context: LineageContext, build: Build) -> str:
     candidates = context.namer.tables(build.query.destination) if build.query.destination else []
     if not candidates:
-        raise BridgeError(f"no source answers for {build.database}.{build.table}, the table of the {build.name}")
+        raise BridgeError(f"no source covers {build.database}.{build.table}, the table of the {build.name}")
     return build_record_name(candidates[0].qualified_name)

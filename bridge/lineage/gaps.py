@@ -11,7 +11,7 @@ from bridge.sql.records import IN_FILES
 from bridge.state.flows import FlowRecord, Gap
 
 MOST_NAMED = 3
-BY_HAND = "Classify what it fills by a rule, or declare its edges in a `file` source."
+BY_HAND = "Classify its columns with a rule, or declare its lineage in a `file` source."
 
 
 def gaps_in(drawing: Drawing, resolver: Resolver) -> tuple[Gap, ...]:
@@ -39,8 +39,8 @@ def explained(untraced: Sequence[Untraced]) -> str:
     more = f" and {len(untraced) - MOST_NAMED} more" if len(untraced) > MOST_NAMED else ""
     causes = list(dict.fromkeys(cause[:400] for _, cause in untraced))[:MOST_NAMED]
     return (
-        f"may lack column edges to {', '.join(names)}{more}: {'; '.join(causes)}. "
-        "No classification arrives that way, so classify those columns yourself, or declare their edges."
+        f"may be incomplete for {', '.join(names)}{more}: {'; '.join(causes)}. "
+        "No classification propagates there, so classify those columns yourself, or declare their lineage."
     )
 
 
@@ -50,11 +50,16 @@ def _places(drawing: Drawing, resolver: Resolver) -> Iterator[tuple[str, Iterabl
         job = repr(flow.name[:200])
         if flow.operation == GUESS:
             cause = f"{job} has several inputs and outputs, and does not say which feeds which."
-            yield "guess", outputs, inputs, f"{cause} Have it send column lineage, or declare its edges."
+            yield "guess", outputs, inputs, f"{cause} Have it send column lineage, or declare its lineage."
         elif flow.operation != "STORAGE":
             for end in (end for end in inputs if end.folder and is_hidden(end.folder.path)):
-                cause = f"{job} reads {end.folder}, which only a value that is left out tells from its neighbours."
-                yield "hidden_path", outputs, resolver.written(end), f"{cause} Put a table there, or declare its edges."
+                cause = f"{job} reads {end.folder}. Part of that path is a data value, which Atlas is not given."
+                yield (
+                    "hidden_path",
+                    outputs,
+                    resolver.written(end),
+                    f"{cause} Put a table there, or declare its lineage.",
+                )
     if record.problem:
         ends = drawing.ends()
         flows = [flow for flow in drawing.flows if not record.home or flow is record.derived]

@@ -26,7 +26,7 @@ from bridge.state.store import write_group
 from bridge.state.types import COLUMN_PROCESS, PROCESS, our_group
 
 ALWAYS = math.inf  # As a time of writing: a view shows its inputs as they are now.
-WRONG_EDGE = "it came along an edge that was wrong"
+WRONG_EDGE = "it propagated through lineage that was wrong"
 
 
 def reason_for(written: float) -> str:

@@ -17,15 +17,15 @@ def advice_on(missing: Sequence[Reference], drawing: Drawing, resolver: Resolver
     for name in (name for name in missing if name.system not in FILE_SYSTEMS):
         if resolver.is_foreign(name):
             alias = repr(str(name._replace(path=name.path[:1]))[:200])
-            advice = f"in a catalog that no source is known by. If one reads it, add {alias} to that source's `aliases`"
+            advice = f"in an unknown catalog. If a source reads that catalog, add {alias} to that source's `aliases`"
         elif not resolver.candidates(name):
             advice = "which no source reads. Add a source for it, or list its server under a source's `aliases`"
         elif len(resolver.named(name)) > 1:
             advice = "which several sources have. Leave its server under the `aliases` of only one"
         elif name in feeding:
             advice = (
-                "which Atlas lacks or has only a later namesake of, so no classification arrives from there. "
-                "Sync it, or classify what it feeds by a rule"
+                "which is not in Atlas, or was created only later, so no classification propagates from it. "
+                "Sync it, or classify the tables that it feeds with a rule"
             )
         else:
             continue  # What it wrote is gone, or is still to be synced.

@@ -137,7 +137,7 @@ class FlowWriter:
         is_spreading = bool(retiring) and not self._run.propagation.wait()
         for copy in processes.retire(client, retiring, patience, self._leaving, is_spreading=is_spreading):
             self._run.count("lineage_stale_tags")
-            cause = f"{copy.holder} keeps a propagated {copy.classification} that no edge carries any more."
+            cause = f"{copy.holder} keeps a propagated {copy.classification} that no lineage supports any more."
             self._context.warn("lineage_stale_tags", scope, f"{cause} docs/lineage.md says how to clear it.")
         self._context.purge(scope, retiring)
         # A definition that came back after a killed run wants the very process that that run began to retire.

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from bridge.common.secrets import redact
 from bridge.common.text import counted, printable, shortened
-from bridge.context.report import Change, Dependent, Detail, Held, Report, by_cause, plain
+from bridge.context.report import Change, Dependent, Detail, Held, Report, by_cause, plain, release_advice
 from bridge.model import Scope
 
 FORMAT = 1
@@ -106,7 +106,7 @@ def failure_notices(report: Report) -> Iterator[Notice]:
 
 
 def held_notices(held: Sequence[Held]) -> Iterator[Notice]:
-    remedy = f"If the source is right, run sync with --allow-deletes {sum(item.count for item in held)}"
+    remedy = release_advice(sum(item.count for item in held))
     for item in held:
         examples = ", ".join(map(_short, item.examples))
         yield Notice("held", item.source, f"{item.reason}. For example: {examples}. {remedy}", weight=item.count)
@@ -123,7 +123,9 @@ def breaking_notices(
         yield notice(None, _TABLE_CHANGES[change.action])
     for detail in change.breaking:
         column, text = detail.breakage(_short)
-        yield notice(column, "dropped at the source; held in Atlas" if detail.action == "hold" else text)
+        yield notice(
+            column, "dropped at the source, but its delete in Atlas is held" if detail.action == "hold" else text
+        )
 
 
 def classification_notices(change: Change, link: str | None, is_chosen: Callable[[str], bool]) -> Iterator[Notice]:

@@ -49,7 +49,7 @@ def _tell(
         deliver(target, digest)
     except Exception as error:
         scope = Scope(f"notifications[{index}]")
-        run.fail(scope, f"the sync stands, but its digest was not delivered: {describe(error)}")
+        run.fail(scope, f"the sync is not affected, but its notification was not delivered: {describe(error)}")
         # The next run finds no difference, so this is the only record of it.
         log.warning("Not delivered to %s: %s", scope, digest.headline, extra={"fields": {"digest": digest.to_json()}})
         for line in digest.text().splitlines():

@@ -32,7 +32,7 @@ DefaultServiceName = Annotated[
 
 
 class RangerSettings(Settings):
-    """Where Ranger Admin is, for `doctor` and `check`. It is only read."""
+    """Where Ranger Admin is, for `doctor`, `check` and `audit`. They only read from it."""
 
     url: AdminUrl
     """Ranger Admin's address, with any Knox prefix."""
@@ -41,7 +41,7 @@ class RangerSettings(Settings):
     password: Secret
     """That user's password."""
     services: dict[DefaultServiceName, Annotated[str, Field(min_length=1)] | None] = Field(default_factory=dict)
-    """Services that tagsync's settings rename, such as `{primary_hive: cm_hive}`. `null` leaves one out."""
+    """The services that tagsync's settings rename, such as `{primary_hive: cm_hive}`. `null` leaves one unchecked."""
     ca_file: str | None = None
     """A PEM file with the private CA that signed Ranger's certificate."""
     verify_tls: bool = True

@@ -83,13 +83,13 @@ class SourceSettings(Settings):
     enabled: bool = True
     """`false` leaves the source, and what it wrote to Atlas, alone."""
     include: Texts = ()
-    """Only these, as `database` or `database/table` with globs. Empty means everything."""
+    """Sync only these, written as `database` or `database/table` with globs. By default, everything is synced."""
     exclude: Texts = ()
-    """Never these. What is already in Atlas stays."""
+    """Never sync these, written like `include`. What is already in Atlas stays."""
     lineage: bool = True
     """Draw lineage from this source."""
     column_lineage: bool = True
-    """Draw it down to the column. Each column edge is one more entity in Atlas."""
+    """Draw lineage between columns too. That adds one process in Atlas for each derived column."""
     aliases: Texts = ()
     """Other names by which jobs know this source: OpenLineage namespaces such as `postgres://replica:5432`."""
 

@@ -234,5 +234,7 @@ def record_of(entity: Stored) -> FlowRecord:
     except BridgeError as error:
         record = FlowRecord(name, unreadable=f"the {RECORD} {name} cannot be read: {error}")
     except codec.DAMAGE:
-        record = FlowRecord(name, unreadable=f"the {RECORD} {name} was edited and cannot be read; delete that entity")
+        record = FlowRecord(
+            name, unreadable=f"the {RECORD} {name} was edited in Atlas and cannot be read. Delete that entity."
+        )
     return replace(record, guid=entity.guid, written=entity.updated / 1000, is_format_1=version == "1")

@@ -161,7 +161,7 @@ class ChunkSync:
         try:
             return before, parts.policy(parts.recovery.lost_records(self._expected(asset), before, suspect=is_suspect))
         except BridgeError as error:  # The audit log only repairs, so the table is synced without it.
-            self._run.warn(scope, f"the audit log cannot be read, so tags that are not on record stay: {error}")
+            self._run.warn(scope, f"the audit log cannot be read, so classifications of unknown origin stay: {error}")
             return before, parts.policy()
 
     def _with_single_members(self, table: Stored) -> Stored:
@@ -199,14 +199,17 @@ class ChunkSync:
             return ()
         kind, key = kind_and_key(hidden)
         if self._pass.is_first:
-            cause = f"new columns wait ({', '.join(new.values())}), since the {kind} key {key!r} or a value is hidden"
+            cause = (
+                f"its new columns ({', '.join(new.values())}) are not synced yet, since they may have the {kind} "
+                f"key {key!r}, and this login no longer sees that key or one of its values"
+            )
             self._run.warn(parts.scope_of(plan.asset), cause)
         return new
 
     def _diff(self, asset: Asset, before: Stored | None, policy: Policy) -> Plan:
         plan = diff(asset, before, policy)
         if left_out := len(asset.members) - len(plan.asset.members):
-            cause = f"{left_out:,} nested fields are over the limit of {MAX_FIELDS}, so their columns stand for them"
+            cause = f"{left_out:,} nested fields are over the limit of {MAX_FIELDS}, so only their columns are synced"
             self._run.warn(self._parts.scope_of(asset), cause)
         return plan
 
@@ -220,7 +223,7 @@ class ChunkSync:
                 plan = keeping_hidden(plan, set(parts.source.hidden_columns(database, table, names)))
             except SourceError as error:
                 plan = keeping_hidden(plan, names)
-                cause = "columns stay that may be hidden, not dropped ({}): " + str(error)
+                cause = "these columns stay in Atlas, since they may be hidden and not dropped ({}): " + str(error)
         if plan.hidden:
             self._run.fail(
                 parts.scope(database, table), cause.replace("{}", ", ".join(m.label for m in plan.hidden), 1)
@@ -305,9 +308,10 @@ class ChunkSync:
             self._left.retry.add(scope)
             self._left.contended.add(scope)
         if plan.changes_content and (names := restored(plan, parts.policy())):
-            verb = "would be restored" if self._run.options.dry_run else "restored"
+            verb = "would be restored" if self._run.options.dry_run else "were restored"
             self._run.warn(
-                scope, f"removed or edited in Atlas though the source has it, and {verb}: {', '.join(names)}"
+                scope,
+                f"the source has these, but they were removed or edited in Atlas, so they {verb}: {', '.join(names)}",
             )
         change = describe_plan(plan, parts.source.name, parts.policy())
         if plan.withheld or scope in self._pass.waiting:

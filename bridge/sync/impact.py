@@ -13,7 +13,7 @@ from bridge.graph.model import Asset
 from bridge.graph.reader import GraphReader
 from bridge.model import Scope
 
-BY_TABLE = " (table level: no column lineage shows whether these use it)"
+BY_TABLE = " (no column lineage shows whether these tables use it)"
 
 # Two sources may describe one entity, and a table may be read twice in a run.
 _told: WeakKeyDictionary[Run, set[tuple[str, str]]] = WeakKeyDictionary()
@@ -34,7 +34,7 @@ def assess_impact(run: Run, planned: Iterable[Change]) -> None:
         impacts = list(_impacts(run, changes))
     except Exception as error:  # It is advice, and must not keep Atlas from being brought up to date.
         for change in changes:
-            run.warn(change.scope, f"what lies downstream could not be worked out: {describe(error)}")
+            run.warn(change.scope, f"the impact downstream could not be worked out: {describe(error)}")
         return
     with _lock:
         told = _told.setdefault(run, set())

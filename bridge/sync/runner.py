@@ -174,7 +174,7 @@ def _sync_tables(
 def _define_types(run: Run, shape: Shape) -> None:
     for level in shape.levels:
         if level.own is None and not run.types.get(level.type):
-            raise AtlasError(f"Atlas lacks the stock type {level.type}; load its standard models")
+            raise AtlasError(f"Atlas lacks the standard type {level.type}. Load Atlas's standard models.")
     run.define(typedefs.for_shape(shape))
 
 
@@ -215,4 +215,7 @@ def _warn_of_empty_scopes(run: Run, scopes: Iterable[Scope], syncs: Sequence[Sou
     for scope in scopes:
         readers = [sync for sync in syncs if sync.parts.source.name == scope.source]
         if readers and not scope.exact and not any(sync.left.has_matched for sync in readers):
-            run.warn(scope, f"matches nothing that the source shows and the config includes.{readers[0].hint(scope)}")
+            run.warn(
+                scope,
+                f"this scope matches nothing that the source shows and the config includes.{readers[0].hint(scope)}",
+            )

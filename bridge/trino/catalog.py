@@ -109,7 +109,7 @@ class CatalogSync:
                     self._related.update([step.successor[:2]] if step.successor else ())
                     self._steps[step.path[:2]] += [step] if step.twin and not step.is_idle else []
                 return
-        raise AtlasError("another writer keeps creating its Trino twins; run it again")
+        raise AtlasError("another run keeps creating its Trino entities. Sync again")
 
     def _finish_all(self) -> None:
         def finish(database: Path, paths: list[Path]) -> None:
@@ -145,7 +145,7 @@ class CatalogSync:
 
     def _refused(self, path: Path, error: Exception) -> None:
         self._failed.add(path)
-        self._run.fail(self._scope_of(path), f"its Trino twins are out of step: {error}")
+        self._run.fail(self._scope_of(path), f"its Trino entities could not be brought up to date: {error}")
 
     def _covers(self, path: Path) -> bool:
         return self._run.options.shard.takes(path[0]) and any(source.covers(*path[:2]) for source in self._sources)

@@ -72,4 +72,6 @@ def needed_types(types: TypeRegistry) -> Iterator[Json]:
     """What to define before twins are written. A Trino type that Atlas has is used as it is, whoever defined it."""
     yield from (definition for definition in trino_types.DEFINITIONS if not types.get(definition["name"]))
     if not types.metadata_attribute(GROUP, trino_records.ATTRIBUTE):
-        yield typedefs.metadata_group(GROUP, {trino_records.ATTRIBUTE: "What was applied to this Trino entity."})
+        yield typedefs.metadata_group(
+            GROUP, {trino_records.ATTRIBUTE: "The classifications that atlas-bridge has applied to this Trino entity."}
+        )

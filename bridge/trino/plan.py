@@ -102,7 +102,7 @@ def _link(view: View, path: Path, twin: Twin) -> tuple[str | None, list[str]]:
         return None, []
     if twin.flows_back:
         return None, [
-            f"The Trino twin of {'.'.join(path)} passes a classification back to Hive, so its link still propagates "
+            f"The Trino entity of {'.'.join(path)} passes a classification back to Hive, so its link still propagates "
             "both ways. Put that classification on the Hive entity instead."
         ]
     return "NONE" if is_astray else "ONE_TO_TWO", []
@@ -111,6 +111,6 @@ def _link(view: View, path: Path, twin: Twin) -> tuple[str | None, list[str]]:
 def _shortfalls(path: Path, missing: set[Classification]) -> Iterator[str]:
     for name in sorted({each.name for each in missing}):
         yield (
-            f"{'.'.join(path)} has {name} with other attributes or validity periods than its Trino twin, which can "
+            f"{'.'.join(path)} has {name} with other attributes or validity periods than its Trino entity, which can "
             "hold it only once. A policy that tests them may decide otherwise in Trino."
         )

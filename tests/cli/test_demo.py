@@ -53,7 +53,7 @@ def test_the_demo_runs_from_the_wheel_with_only_its_extra(tmp_path_factory, tmp_
         atlas.get("bigquery_column", "bigquery:shop-prod.crm.customers.contact.email")
     )
     assert column("raw.customers.country") is None
-    assert re.search(r"Impact: lake/raw/customers/country dropped.*\n.*\n.*newsletter\.country", said)
+    assert re.search(r"Impact: lake/raw/customers/country is dropped.*\n.*\n.*newsletter\.country", said)
     assert re.search(r"recipient_phone@demo .* looks like personal data \(phone\).* and 0 gaps\.", said + told, re.S)
     assert "PII" in atlas.classifications(column("raw.shipments.recipient_phone"))
     assert f"{atlas_server.url} as admin / admin" in said

@@ -70,7 +70,7 @@ def test_commands_work_before_the_first_sync(cli, sources, new_atlas):
         for command in ("lineage", "history", "check", "audit", "impact"):
             assert "Has it been synced?" in cli(command, table, expect=2).stderr
     for source in sources:
-        assert "nothing of ours" in cli("forget", source).stdout
+        assert "manages nothing" in cli("forget", source).stdout
     assert steward.call("GET", "types/typedefs/headers") == types_before
 
     # Now it has the group and Glue's types, but not those of the other sources.

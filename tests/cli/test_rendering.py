@@ -1,5 +1,8 @@
+from collections import Counter
+
 import pytest
 
+from bridge.atlas.typedefs import TypeChange
 from bridge.cli.rendering import change_lines, summary_lines
 from bridge.context.report import Change, Detail, Problem, Report
 from bridge.model import Scope
@@ -21,9 +24,9 @@ def test_an_inherited_tag_is_told_once_and_any_value_can_be_shown():
         Detail("change", "attribute", "bucketCols", old=["a"], new=[{"b": 1}]),
     ) == [
         "~ table lake/sales/orders",
-        "    + tag tag_tier = gold (and on 1 column)",
+        "    + classification tag_tier = gold (and on 1 column)",
         '    ~ bucketCols ["a"] -> [{"b": 1}]',
-        "    + column id: tag PII (propagates)",
+        "    + column id: classification PII (propagates)",
     ]
 
 
@@ -35,9 +38,9 @@ def test_the_processes_of_one_table_are_told_apart():
 @pytest.mark.parametrize(
     ("counts", "told"),
     [
-        ({"events_read": 1, "events_dropped": 2}, "1 event read, 2 events dropped"),
-        ({"column_edges_added": 1, "tables_with_new_data": 1}, "1 column edge added, 1 table with new data"),
-        ({"lineage_parsed": 1, "still_missing": 1}, "1 SQL text parsed, 1 still missing"),
+        ({"events_read": 1, "events_dropped": 2}, "1 event read, 2 events ignored"),
+        ({"tables_with_new_data": 1}, "1 table with new data"),
+        ({"lineage_parsed": 1, "still_missing": 1}, "1 SQL statement parsed, 1 entity still missing at the source"),
     ],
 )
 def test_one_of_a_thing_is_singular(counts, told):
@@ -47,7 +50,20 @@ def test_one_of_a_thing_is_singular(counts, told):
     assert list(summary_lines(report))[-1][1].split(maxsplit=1) == ["also", told]
 
 
-def test_a_scope_that_matches_nothing_is_not_called_up_to_date():
-    report = Report(warnings=[Problem(Scope("lake", "rwa"), "matches nothing")])
+@pytest.mark.parametrize(
+    ("counts", "fields", "is_up_to_date"),
+    [
+        ({"lineage_parsed": 2, "events_read": 1, "tags_added": 0}, {}, True),
+        ({"tables_read": 0}, {}, False),
+        ({"tags_added": 1}, {}, False),
+        ({"column_edges_removed": 1}, {}, False),
+        ({"lineage_unresolved": 1}, {}, False),
+        ({"still_missing": 1}, {}, False),
+        ({}, {"types": [TypeChange("PII", "CLASSIFICATION", new=True)]}, False),
+        ({}, {"warnings": [Problem(Scope("lake", "rwa"), "matches nothing")]}, False),
+    ],
+)
+def test_atlas_is_called_up_to_date_only_without_changes_and_gaps(counts, fields, is_up_to_date):
+    report = Report(counts=Counter({"tables_read": 3, **counts}), **fields)
 
-    assert "up to date" not in str(list(summary_lines(report)))
+    assert ("up to date" in str(list(summary_lines(report)))) == is_up_to_date

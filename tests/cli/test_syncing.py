@@ -54,7 +54,7 @@ def test_plan_reads_like_a_diff_and_sync_carries_it_out(cli, aws, config, atlas,
         r"    + description = Red \x1b[31m[b]text",
         "    ~ column id: type int -> bigint",
         "    + column email string",
-        "        + tag tag_pii = email",
+        "        + classification tag_pii = email",
         "    - column note string",
         "- table lake/sales/old",
     ]
@@ -67,6 +67,21 @@ def test_plan_reads_like_a_diff_and_sync_carries_it_out(cli, aws, config, atlas,
         "tag_pii": {"value": "email"}
     }
     assert "Atlas is up to date" in cli("backfill", "--since", "7d").stdout
+
+
+def test_a_storage_descriptor_is_not_called_a_column(cli, aws, config):
+    def put(**storage):
+        table = glue_table("orders", id="int")
+        table["StorageDescriptor"] |= storage
+        aws.put_table("sales", table)
+
+    put(InputFormat="Text")
+    cli("sync")
+    put(InputFormat="Parquet")
+
+    assert "    ~ storage descriptor: inputFormat Text -> Parquet" in cli("plan").stdout.splitlines()
+    (change,) = json.loads(cli("plan", "--json").stdout)["changes"]
+    assert [(each.get("column"), each["part"]) for each in change["details"]] == [(None, "storage descriptor")]
 
 
 def test_held_deletes_exit_with_3_and_say_how_to_release_them(cli, aws, config):
@@ -95,7 +110,7 @@ def test_ctrl_c_says_what_was_done(cli, aws, config, proxy):
         sync.send_signal(signal.SIGINT)
         out, errors = sync.communicate()
 
-    assert (sync.returncode, "Stopped after" in out, "run it again" in errors) == (1, True, True)
+    assert (sync.returncode, "Stopped after" in out, "Run it again" in errors) == (1, True, True)
     assert 0 < json.loads(cli("sync", "--json").stdout)["counts"]["tables_added"] < 12
 
 

@@ -86,7 +86,7 @@ def test_a_url_from_the_browser(load, base, tail):
     ("old", "new", "message"),
     [
         ("username", "usrname", r"atlas: unknown key 'usrname'. Did you mean 'username'\? Allowed: url,"),
-        ("type: glue", "type: gleu", r"sources.lake: 'gleu' is no type of source. Did you mean 'glue'"),
+        ("type: glue", "type: gleu", r"sources.lake: 'gleu' is not a known type of source. Did you mean 'glue'"),
         ("    type: glue\n", "", r"sources.lake: needs a type. Allowed: glue,"),
         ("    namespace: primary\n", "", r"sources.lake.namespace: is required"),
         ("namespace: primary", "namespace: a@b", r"sources.lake.namespace: .*@"),

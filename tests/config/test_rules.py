@@ -26,10 +26,10 @@ def parsed(**rule):
         ({"key": []}, "key: .*empty"),
         ({"column": []}, "column: .*empty"),
         ({"column": "email, phone"}, r"write \[email, phone\] for a list"),
-        ({"looks_like": "emails"}, "'emails' is no kind of personal data. Did you mean 'email'"),
+        ({"looks_like": "emails"}, "'emails' is not a known kind of personal data. Did you mean 'email'"),
         ({"scope": "jobs//users"}, "is not a scope"),
-        ({"scope": "hr/*"}, r"rules\[0\]: the scope hr/\* starts with no source's key"),
-        ({"except": "hr/users"}, "starts with no source's key"),
+        ({"scope": "hr/*"}, r"rules\[0\]: the scope hr/\* does not start with a source's key"),
+        ({"except": "hr/users"}, "does not start with a source's key"),
     ],
 )
 def test_a_slip_is_an_error(rule, message):

@@ -84,7 +84,10 @@ def test_it_tells_of_what_atlas_holds_already(doctor, atlas_settings, atlas, lak
     checks = doctor(config, expect=1)
 
     assert "namespace: emr" in checks["sources.lake", "other namespaces"]["fix"]
-    assert with_status(checks, "failed") == {"what the rules name is defined", "its names in Atlas are its own"}
+    assert with_status(checks, "failed") == {
+        "the names in the rules are defined",
+        "no other catalog has its names in Atlas",
+    }
 
 
 def test_a_denied_look_up_is_not_blamed_on_the_namespace(doctor, atlas_settings, proxy, lake):

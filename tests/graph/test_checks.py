@@ -100,7 +100,7 @@ def test_what_reads_sensitive_data_with_no_column_lineage_is_no_all_clear(lake, 
 
     assert findings(command, lake, "mem/db", "--only", "sensitive", "--cleared", "reviewed") == [
         blind,
-        ("db.partly", f"{reads}db.people.email (tag_pii): no column edge leads to email"),
+        ("db.partly", f"{reads}db.people.email (tag_pii): no column lineage leads to email"),
         ("db.whole.id", "has no sensitive classification, but is derived from db.secrets.id (tag_confidential)"),
         *((path, f"{reads}db.people.email (tag_pii): {path} has no columns in Atlas") for path in paths[:2]),
     ]

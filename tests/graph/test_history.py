@@ -53,20 +53,20 @@ def test_it_tells_who_changed_what_and_the_difference_between_two_dates(lake, co
         r"+ description = Red \x1b[31m",
         "~ parameters.a 1 -> 3",
         "- parameters.b = 2",
-        "~ tag tag_tier gold -> silver",
+        "~ classification tag_tier gold -> silver",
         "~ column id: type string -> bigint",
         "+ column email string",
-        "+ tag tag_pii = yes",
+        "+ classification tag_pii = yes",
         "- column note string",
     ]
     assert changes(command("history", lake.name("db.orders"), "--since", synced)) == [
-        "+ tag Reviewed = by=stewards",
+        "+ classification Reviewed = by=stewards",
         "+ label gold",
         "+ term Curated/Customer",
         "+ userDescription = Checked by the stewards",
         "+ property tier = 1",
-        "+ metadata Stewardship.team = governance",
-        "- tag Reviewed = by=stewards",
+        "+ business metadata Stewardship.team = governance",
+        "- classification Reviewed = by=stewards",
     ]
     (table,) = json.loads(command("history", "mem/db/orders/NOTE", "--json"))["tables"]
     added, dropped = table["revisions"]
@@ -139,7 +139,7 @@ def test_it_tells_of_one_classification_across_live_and_deleted_tables(lake, com
     ]
     assert {row["user"] for row in rows} == {user} and datetime.fromisoformat(rows[0]["time_utc"])
     assert command("history", "mem/*/o*").endswith(f"deleted by {user}\n")
-    assert command("history", "mem/db/plain", "--classification", "tag_pii") == "No such changes in 1 table.\n"
+    assert command("history", "mem/db/plain", "--classification", "tag_pii") == "No such change was found in 1 table.\n"
     assert "Did you mean 'tag_pii'" in command("history", "mem", "--classification", "tag_pi", expect=2)
 
 

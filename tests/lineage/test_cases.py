@@ -146,7 +146,7 @@ def test_a_change_stream_joins_each_table_to_its_own_topic(lake):
         f"{start[5:]} > cdc.public.{end[4:]}" for name in ("people", "parts") for start, end in lake.edges(name, "cdc")
     ]
     assert found == expected["edges"]
-    assert "it came along an edge that was wrong" in repr(planned.changes)
+    assert "it propagated through lineage that was wrong" in repr(planned.changes)
     assert (lake.atlas.classifications(lake.entity("parts", "cdc")), lake.inherited("parts", "cdc")) == ({}, set())
 
 

@@ -79,7 +79,7 @@ def test_a_view_whose_new_sql_cannot_be_parsed_loses_its_edges_and_keeps_its_cla
 
     assert (lake.edges("v"), lake.edges("v.email"), lake.gaps()) == (set(), set(), {("unparsed", "v")})
     assert SECRET in lake.atlas.classifications(lake.entity("v.email"))
-    assert "Classify what it fills by a rule" in warning.cause
+    assert "Classify its columns with a rule" in warning.cause
 
 
 @pytest.mark.parametrize(("alias", "keeps"), [("trino://trino:8080", True), ("trino://trino:8080/lake", False)])

@@ -25,7 +25,7 @@ def test_hard_sql_gives_exact_edges_or_says_what_it_lacks(lake):
     assert (lake.edges("partly"), lake.edges("partly.note")) == ({("people", "partly")}, set())
     assert lake.edges("partly.id") == {("people.id", "partly.id")}
     (warning,) = report.warnings
-    assert "may lack column edges to 'note': the parser cannot read a part of its expression" in warning.cause
+    assert "may be incomplete for 'note': the parser cannot read a part of its expression" in warning.cause
     assert "a-secret" not in warning.cause
     assert lake.gaps() == {("untraced", "partly")}
 

@@ -94,7 +94,10 @@ def test_held_deletes_are_told_and_a_failed_delivery_undoes_nothing(catalog, ent
     (request,) = webhook.requests
     assert "11 held deletes" in request.json()["text"] and "--allow-deletes 11" in request.json()["text"]
     assert [(str(scope), cause) for scope, cause in report.failures] == [
-        ("notifications[0]", "the sync stands, but its digest was not delivered: the webhook cannot be reached")
+        (
+            "notifications[0]",
+            "the sync is not affected, but its notification was not delivered: the webhook cannot be reached",
+        )
     ]
     assert "--allow-deletes 11" in caplog.text and "dummyhooksecret" not in caplog.text
 
@@ -232,7 +235,7 @@ def test_a_tag_that_columns_share_with_their_table_is_told_once_and_a_held_remov
         ({"type": "slack", "url": "http://127.0.0.1/x", "token": "dummy"}, "only for type json"),
         (
             {"type": "json", "url": "http://127.0.0.1/x", "failed": False, "breaking": False, "held": False},
-            "tell of nothing",
+            "never send anything",
         ),
     ],
 )

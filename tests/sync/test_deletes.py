@@ -178,7 +178,7 @@ def test_a_new_column_waits_while_a_key_is_hidden(catalog, atlas, entity):
 
     for dry_run in (True, False):
         report = catalog.sync(expect=3, dry_run=dry_run)
-        assert "new columns wait (ssn)" in report.warnings[0].cause and not report.counts["columns_added"]
+        assert "new columns (ssn) are not synced yet" in report.warnings[0].cause and not report.counts["columns_added"]
     assert entity("shop.users.ssn") is None
 
     catalog.put("shop", table("users", *(Column(name, "string", tags=pii) for name in ("email", "ssn"))))

@@ -37,9 +37,9 @@ def test_a_plan_shows_what_a_sync_then_does_and_writes_nothing(world, proxy, nam
     second = compare()
 
     lines = [text for change in second.changes for _, text in change_lines(change)]
-    assert f"+ Trino twin hive.db.people.z@{namespace}" in lines
+    assert f"+ Trino entity hive.db.people.z@{namespace}" in lines
     assert '    ~ classification tag_tier {"value": "raw"} -> {"value": "gold"}' in lines
-    assert ("", "  twins      6 added") in summary_lines(first)
+    assert ["Trino", "entities", "6", "added"] in [line.split() for _, line in summary_lines(first)]
     assert not any(change.breaks for change in second.changes if change.kind == "twin")
 
 

@@ -157,7 +157,7 @@ def test_an_edge_that_never_stops_propagating_gets_no_input(lake, later):
 
     later.hook = lose_the_task
     report = lake.sync(expect=1)
-    assert "have not changed the propagation of an edge" in report.failures[0].cause
+    assert "have not changed the propagation of a relationship" in report.failures[0].cause
     assert lake.inherited("v.hashed") == set()
 
     later.hook = None

@@ -28,17 +28,17 @@ _CATALOG_ACTIONS = ["athena:GetDataCatalog", "athena:GetDatabase", "athena:GetTa
 
 class BaseAthenaSettings(CatalogSettings):
     catalog: str | None = None
-    """A catalog as Athena names it: a federated one, a shared one, or such as `s3tablescatalog/my-bucket`."""
+    """The catalog to read, as Athena names it: a federated or shared one, or `s3tablescatalog/my-bucket`."""
     workgroup: Annotated[str, StringConstraints(pattern=r"^[a-zA-Z0-9._-]{1,128}$")] = "primary"
     """The workgroup in which to run the `information_schema` queries."""
     output_location: Annotated[str, StringConstraints(pattern=r"^s3://[^/\s]+(/.*)?$")] | None = None
-    """Where Athena puts their results, such as `s3://my-results/atlas/`. Needed unless the workgroup says."""
+    """Where Athena puts query results, such as `s3://my-results/atlas/`. It is needed unless the workgroup sets it."""
     query_timeout: Duration = timedelta(minutes=5)
     """How long one of those queries may wait and run before it is stopped."""
     tables: bool = True
     """`false` reads only query history, for a catalog whose tables a Glue source syncs."""
     sees_everything: bool = False
-    """The role, and a connector's login, see every table and column, so what is denied or not found is gone."""
+    """Set this if the role and any connector see every table and column. What they cannot see counts as dropped."""
     jobs: bool = True
     """Read query history as lineage."""
     history_workgroups: Texts = ("*",)

@@ -235,7 +235,7 @@ class AthenaSource(CatalogSource):
         if self._glue_catalog_id or self.settings.sees_everything:
             return Gone(name)
         raise SourceError(
-            "The connector does not find it, but says the same of what its login may not see. "
+            "The connector does not find it, but gives the same answer for what its login may not see. "
             "If that login sees every table and column, set `sees_everything: true`."
         )
 

@@ -21,8 +21,8 @@ class BaseBigQuerySettings(GoogleSettings):
     job_lookback: Duration = timedelta(days=7)
     """How far back the first run reads job history."""
     policy_tags: bool = True
-    """Read policy tags. With `false`, a table that has some keeps all the tags that it has in Atlas."""
+    """Read policy tags. With `false`, no classification is removed from a table that has any."""
     data_profiles: Annotated[tuple[_Parent, ...], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = ()
-    """Read Sensitive Data Protection's profiles, as scanned for these: `organizations/NUMBER` or `projects/ID`."""
+    """Read the Sensitive Data Protection profiles that belong to these: `organizations/NUMBER` or `projects/ID`."""
     requests_per_second: Annotated[int, Field(ge=1, le=10_000)] = 100
     """The most calls to BigQuery that one process makes. Google allows each account 100: divide it among shards."""

@@ -10,4 +10,4 @@ class BaseCdapSettings(RestSettings, ServerSettings):
     project: str | None = None
     """The Google Cloud project that `auto-detect` stands for in a plugin."""
     datasets: dict[str, str] = Field(default_factory=dict)
-    """What a reference name stands for, as `source/database/table`, where the pipeline does not tell."""
+    """The table that a reference name stands for, as `source/database/table`, if the pipeline does not say."""

@@ -19,9 +19,9 @@ class BaseClickHouseSettings(ServerSettings):
     url: Secret
     """The HTTP interface, such as `https://clickhouse.example.com:8443`."""
     username: str | None = None
-    """Unless it is in the URL. With neither, ClickHouse's `default` user."""
+    """The user, unless it is in the URL. Without either, ClickHouse's `default` user logs in."""
     password: Secret | None = None
-    """Unless it is in the URL."""
+    """The password, unless it is in the URL."""
     ca_cert: Path | None = None
     """A PEM file of the authority that signed the server's certificate."""
     timeout: Annotated[Duration, Field(ge=timedelta(seconds=1), le=timedelta(days=1))] = timedelta(seconds=120)

@@ -6,6 +6,6 @@ from bridge.sources.shared.google.settings import GoogleSettings
 
 class BaseDataplexSettings(GoogleSettings):
     locations: Locations = ()
-    """Only these, such as `us`, `europe-west1` or `global`. Empty means all, which costs 40 or more calls a project."""
+    """The locations to read, such as `us` or `global`. By default all, which costs 40 or more calls a project."""
     terms: bool = True
     """Read glossaries and the terms attached to entries. Each of `projects` is searched for glossaries."""

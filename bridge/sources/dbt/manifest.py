@@ -135,6 +135,6 @@ def _check_version(document: Any) -> None:
     metadata = document.get("metadata") if isinstance(document, dict) else None
     schema = _SCHEMA.fullmatch(str(metadata.get("dbt_schema_version"))) if isinstance(metadata, dict) else None
     if schema is None:
-        raise SourceError("it is no dbt manifest. Name the manifest.json in the project's target folder")
+        raise SourceError("it is not a dbt manifest. Name the manifest.json in the project's target folder")
     if int(schema[1]) not in VERSIONS:
         raise SourceError(f"it has schema version {schema[1]}, and only 7 to 12 (dbt 1.3 and later) are read")

@@ -55,7 +55,7 @@ class Access:
         """Raises unless the error means that this database or table is gone. `listed` gives a complete listing."""
         if not error.by_lake_formation:
             raise error
-        stays = f"Lake Formation denies it, as it does whether a name is dropped or hidden, so it stays. {error.said}."
+        stays = f"Lake Formation denies both dropped and hidden names, so this one stays in Atlas. {error.said}."
         if not self.is_ours(thing, database):
             raise NotGranted(f"{stays} Its owner decides who sees it. If it is gone, run `atlas-bridge forget` on it.")
         if not self.sees_everything:

@@ -52,7 +52,9 @@ class AccessProbes:
             )
         if self._access.sees_everything:
             return f"{answer}. The role is known to see everything, so that counts as gone."
-        return f"No dropped table will be deleted from {first_few(denied)}: {answer}, and the role may not see all."
+        return (
+            f"No dropped table will be deleted from {first_few(denied)}: {answer}, and the role may not see everything."
+        )
 
     def _denies_absent(self, database: Reference) -> bool:
         try:

@@ -57,7 +57,7 @@ class CatalogSettings(AwsSettings):
     catalog_aliases: Texts = ()
     """Further names that SQL uses for this catalog, such as its name in Trino."""
     trino: Annotated[tuple[TrinoSettings, ...], _OneOrMore] = ()
-    """Also write `trino_*` entities, so that Ranger's Trino service masks what its Hive service does. One or a list."""
+    """Also write `trino_*` entities for these catalogs, so that Ranger's Trino service masks what its Hive one does."""
 
     @property
     def trino_catalogs(self) -> tuple[TrinoCatalog, ...]:

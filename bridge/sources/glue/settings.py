@@ -21,9 +21,9 @@ _LF_TAG_ACTIONS = ("lakeformation:GetResourceLFTags", "lakeformation:ListLFTags"
 
 class BaseGlueSettings(CatalogSettings):
     catalog: Texts = ()
-    """Catalogs, with globs: `s3tablescatalog/my-bucket`, or `"*"` for all. By default, only `awsdatacatalog`."""
+    """The catalogs to read, such as `s3tablescatalog/my-bucket`, or `"*"` for all. By default, `awsdatacatalog`."""
     sees_everything: bool = False
-    """The role has DESCRIBE on every database, table and LF-tag value, so what Lake Formation denies is gone."""
+    """Set this if the role has DESCRIBE on every database, table and LF-tag value. What is denied counts as dropped."""
     lake_formation: bool = True
     """Read Lake Formation tags (LF-tags), and check its grants before a column is dropped."""
     parameters: Texts = ()

@@ -8,4 +8,4 @@ class BaseKubeflowSettings(ServerSettings):
     url: Secret
     """The ML Metadata database as a SQLAlchemy URL, such as `mysql://reader@mysql.kubeflow/metadb`."""
     password: Secret | None = None
-    """In place of a password in the URL, where it would need percent-encoding."""
+    """The password, in place of one in the URL, where it would need percent-encoding."""

@@ -16,6 +16,6 @@ class BaseMongoSettings(ServerSettings):
     maps: Texts = ()
     """Objects whose keys are data, as `database/collection/dotted.path` with globs. Their keys are never shown."""
     records: Texts = ()
-    """Objects, written likewise, whose keys are all field names. `database/collection/` is the document itself."""
+    """Objects whose keys are all field names, written like `maps`. `database/collection/` is the document itself."""
     timeout: Duration = timedelta(seconds=30)
     """How long to wait for the server, and for one sample."""

@@ -78,7 +78,9 @@ class MongoSource(Source):
             )
         except (ValueError, errors.InvalidURI):
             # The driver's message can quote a piece of the password.
-            raise SourceError("`url` is no MongoDB connection string. Percent-encode the user and password.") from None
+            raise SourceError(
+                "`url` is not a MongoDB connection string. Percent-encode the user and password."
+            ) from None
         # A collection can strike anywhere, even inside the driver, and closing waits for a server that is gone.
         weakref.finalize(self, threading.Thread(target=client.close, daemon=True).start).atexit = False
         return client

@@ -22,7 +22,7 @@ class BaseRedisSettings(ServerSettings):
     separator: str = Field(default=":", min_length=1, pattern=r"^[^*]+$")
     """What stands between the parts of a key."""
     families: Texts = ()
-    """Families that you know, such as `cart:eu:*`, where * is one part. The first that fits a key takes it."""
+    """Key patterns such as `cart:eu:*`, where * is one part. A key belongs to the first pattern that it fits."""
     guess: bool = True
     """Work out families for the other keys. With `false`, no part of any key reaches Atlas."""
     timeout: Duration = timedelta(seconds=30)

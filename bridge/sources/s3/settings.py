@@ -27,7 +27,7 @@ class BaseS3Settings(AwsSettings):
     objects: Annotated[Texts, AfterValidator(_checked)] = ()
     """Folders whose objects to show, at any depth and with their tags. Each object costs one call on every run."""
     max_keys: int = Field(default=100_000, ge=1)
-    """The most keys to list for one entry of `prefixes` or `objects` in one bucket. Past it, the entry fails."""
+    """The most keys to list for one entry of `prefixes` or `objects` in one bucket. An entry with more fails."""
 
     @cached_property
     def selections(self) -> tuple[Selection, ...]:

@@ -14,7 +14,7 @@ class ServerSettings(SourceSettings):
     namespace: Namespace
     """The text after @ in qualified names. Give each catalog its own."""
     catalog_id: Annotated[str, StringConstraints(min_length=1)] | None = None
-    """After a move to a new server: the catalog that Atlas has on record, as the refusal names it."""
+    """Set this after a move to a new server, to the catalog that the sync's error names as the one in Atlas."""
 
     def identity(self, catalog: str) -> str:
         """A catalog that is synced under two namespaces counts as two."""

@@ -13,8 +13,8 @@ class BaseSqlSettings(ServerSettings):
     url: Secret
     """Any SQLAlchemy URL, such as `postgresql://reader@db.example.com/shop` or `sqlite:///shop.db`."""
     password: Secret | None = None
-    """In place of a password in the URL, where it would need percent-encoding."""
+    """The password, in place of one in the URL, where it would need percent-encoding."""
     timeout: Annotated[Duration, Field(ge=timedelta(seconds=1), le=timedelta(days=1))] = timedelta(seconds=120)
     """How long to wait for one statement."""
     sees_everything: bool = False
-    """For systems that hide what is not granted and cannot say so: treat what the user cannot see as dropped."""
+    """Set this if the user sees every table and column. What it cannot see then counts as dropped."""

@@ -7,6 +7,7 @@ from bridge.atlas.annotations import annotation_on
 from bridge.context.report import Change, Detail
 from bridge.model import Level, Scope, Shape
 from bridge.model.annotations import PROPAGATION, Annotation
+from bridge.model.shape import HIVE_STORAGE
 from bridge.state.names import due_name
 from bridge.sync.planning.matching import Member
 from bridge.sync.planning.plan import Plan, Policy, Removal, Step
@@ -17,7 +18,11 @@ Action = Literal["add", "change", "rename", "remove", "keep", "hold"]
 def describe_plan(plan: Plan, source: str, policy: Policy) -> Change | None:
     """None if nothing that people see changes. Withheld removals are reported once the guard has decided."""
     asset, stored = plan.asset, plan.stored
-    details = [detail for step in plan.steps for detail in _step_details(step, policy)]
+    details = [
+        _placed(detail, step.node.level, step.node.label, policy.shape)
+        for step in plan.steps
+        for detail in _step_details(step, policy)
+    ]
     succeeded = {step.before.guid for step in plan.steps if step.before}
     leaving = [member for member in (*plan.drops, *plan.in_the_way) if member.stored.guid not in succeeded]
     details.extend(_dropped(member, policy.shape) for member in sorted(leaving, key=lambda m: m.label))
@@ -79,7 +84,16 @@ def planned_origins(plan: Plan) -> dict[str, dict[str, str]]:
 
 def _dropped(member: Member, shape: Shape) -> Detail:
     data_type = member.stored.attributes.get(member.level.data_type)
-    return Detail("remove", _what(member.level, shape), member.label, old=data_type, guid=member.stored.guid)
+    detail = Detail("remove", _what(member.level, shape), member.label, old=data_type, guid=member.stored.guid)
+    return _placed(detail, member.level, member.label, shape)
+
+
+def _placed(detail: Detail, level: Level, label: str, shape: Shape) -> Detail:
+    """A storage descriptor or an index is a member of its table, but no column."""
+    if level not in shape.parts:
+        return detail
+    kind = level.type.partition("_")[2].replace("_", " ") or level.type
+    return detail._replace(column=None, part="storage descriptor" if level == HIVE_STORAGE else f"{kind} {label}")
 
 
 def _step_details(step: Step, policy: Policy) -> Iterator[Detail]:

@@ -8,7 +8,7 @@ from bridge.state.ownership import Ownership
 from bridge.sync.planning.plan import Plan, Policy, Removal
 
 LONGEST_GRACE_SECONDS = 7 * 86400
-OUTLASTED = "the source has lacked the tag for a week, but rebuilds the table too often to be sure"
+OUTLASTED = "the tag has been missing for a week, but the table is rebuilt so often that it may yet come back"
 
 
 class Grace:

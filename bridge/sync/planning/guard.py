@@ -65,16 +65,17 @@ def _doubt(losses: Sequence[Loss]) -> str:
         return f"the {kind} key {key!r} is no longer visible, or not with that value, so access may have been lost"
     if doubt := next((loss.doubt for loss in losses if not loss.by_config), None):
         return doubt
-    return "the source has withdrawn no tag or comment, but the config's rules no longer ask for this"
+    return "the source's tags and comments are unchanged, but the config's rules no longer ask for this"
 
 
 def _too_many(annotation: str, count: int, census: Census, total: int) -> str | None:
     in_scope = count + (census.tables if annotation == DELETE else census.uses[annotation])
     if count > ALWAYS_BELIEVED and count > BELIEVABLE_SHARE * in_scope:
         of = "tables" if annotation == DELETE else "uses"
-        return f"{_subject(annotation)}: {count} of {in_scope} {of} in scope is over {BELIEVABLE_SHARE:.0%}"
+        share = f"{count} of {in_scope} {of} in scope would go"
+        return f"{_subject(annotation)}: {share}, which is more than the limit of {BELIEVABLE_SHARE:.0%}"
     if total > MOST_IN_A_RUN:
-        return f"{_subject(annotation)}: {total} deletes and removals in one run is over {MOST_IN_A_RUN}"
+        return f"{_subject(annotation)}: the run has {total} deletes and removals, and the limit is {MOST_IN_A_RUN}"
     return None
 
 

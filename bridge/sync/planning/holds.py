@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from bridge.state.group import HELD, Group
 from bridge.sync.planning.losses import Loss
 
-HELD_EARLIER = "an earlier run held this among too many others"
+HELD_EARLIER = "an earlier run held this, because it would have removed too much at once"
 
 
 def recalled(losses: Iterable[Loss], group: Group, reader: str) -> list[Loss]:

@@ -181,7 +181,7 @@ class Mapper:
 
         fields = list(islice(fields_in(table.columns, self._shape), MAX_MEMBERS))
         if len(table.columns) + len(fields) + len(table.parts) > MAX_MEMBERS:
-            raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns, nested fields and parts")
+            raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns, nested fields and indexes")
         # Atlas would merge two columns of one name. The first wins, unless the other is a partition key.
         members: dict[str, Node] = {}
         for position, column in enumerate(table.columns):

@@ -81,7 +81,7 @@ class Merger:
             if self._run.options.dry_run:
                 return table
             table = self._read_again(table)
-        raise AtlasError("other writers keep making duplicates of its columns")
+        raise AtlasError("other runs keep making duplicates of its columns")
 
     def _read_again(self, table: Stored) -> Stored:
         """It keeps the members that were fetched for it from a predecessor."""

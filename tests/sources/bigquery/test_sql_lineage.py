@@ -69,7 +69,7 @@ def test_lineage_runs_through_wildcards_functions_and_a_script_with_an_odd_state
     assert (report.failures, {name: feeding(name) for name in expected}) == ([], expected)
     odd, routine = sorted(warning.cause for warning in report.warnings)
     assert odd.startswith("A statement could not be parsed") and "INSERT w.o_odd" in odd
-    assert "may lack column edges to 'id', 'v': the SQL does not show what it takes from 'w.e'" in routine
+    assert "may be incomplete for 'id', 'v': the SQL does not show what it takes from 'w.e'" in routine
 
     proxy.clear()
     bq.refuse("*/datasets/w/tables")

@@ -147,7 +147,7 @@ def test_a_manifest_that_ends_anywhere_is_cut_off(length):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("manifest/v12", "run-results/v6", "it is no dbt manifest"),
+        ("manifest/v12", "run-results/v6", "it is not a dbt manifest"),
         ("manifest/v12", "manifest/v6", "schema version 6, and only 7 to 12"),
         ('"adapter_type": "postgres"', '"adapter_type": "snowflake"', "the adapter 'snowflake', and only these"),
         ('"nodes": {"model', '"other": {"model', "nodes: Field required"),
