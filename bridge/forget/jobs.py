@@ -12,9 +12,8 @@ from bridge.state.store import find_by_key
 from bridge.state.types import RECORD
 
 
-def jobs_of_source(run: Run, source: Source) -> list[FlowRecord]:
-    """Those that were recorded under this source's key in the config."""
-    return [record for record in _jobs_in(run, [LineageContext(run).namespace(source)]) if record.source == source.name]
+def jobs_in_namespace(run: Run, source: Source) -> list[FlowRecord]:
+    return list(_jobs_in(run, [LineageContext(run).namespace(source)]))
 
 
 def jobs_of_catalog(run: Run, source: Source, identity: str) -> list[FlowRecord]:

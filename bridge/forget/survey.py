@@ -10,7 +10,7 @@ from bridge.atlas.client import AtlasClient
 from bridge.atlas.reading import Depth, by_guid, by_name
 from bridge.atlas.stored import PROCESS_SIDES, Stored, Summary
 from bridge.context.run import Run
-from bridge.forget.jobs import jobs_of_catalog, jobs_of_source
+from bridge.forget.jobs import jobs_in_namespace, jobs_of_catalog
 from bridge.model import ConfigError, Level, Scope, Shape
 from bridge.sources.base import Source
 from bridge.state import processes
@@ -89,9 +89,9 @@ class Survey:
             return Findings(items, [], left_out)
         run, source, jobs = self._run, self._source, []
         if self._scope.database is None and not self._outside:
-            jobs = jobs_of_catalog(run, source, catalog) if catalog else jobs_of_source(run, source)
-        if not self._is_stand_in:  # Another source of the config may read the same catalog.
-            jobs = [job for job in jobs if job.source == source.name or job.source not in run.config.sources]
+            jobs = jobs_of_catalog(run, source, catalog) if catalog else jobs_in_namespace(run, source)
+            # Other sources may read the same catalog, unless no source covers it.
+            jobs = [job for job in jobs if self._is_stand_in or job.source == source.name]
         held = FlowStore(self._client, self._run.types)
         names = [name for item in items for name in held.names_for(item.entity.type, item.entity.qualified_name)]
         records = held.named(names).values()
