@@ -7,9 +7,10 @@ from bridge.cli.sandbox import HomeOption, PortOption, how_to_stop, started
 
 
 def demo(context: typer.Context, home: HomeOption = None, port: PortOption = None, config: ConfigOption = None) -> None:
-    """See it all work: a real local Atlas, a mock lake, a sync, a plan, an event, lineage and an audit.
+    """Take a tour with a real local Atlas and a mock lake.
 
-    It needs no config and no cloud account, and uses none of yours. Atlas stays up afterwards.
+    It shows a sync, a plan, an event, lineage and an audit. It needs no config and no cloud account, and uses none of
+    yours. Atlas stays up afterwards.
 
     \b
     Examples:

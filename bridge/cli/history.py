@@ -33,7 +33,9 @@ def history(
     config: ConfigOption = None,
     json: JsonFormatOption = False,
 ) -> None:
-    """Show who changed a table and its columns, and when, from Atlas's audit log. It finds deleted tables too.
+    """Show who changed a table and its columns, and when.
+
+    It reads Atlas's audit log, and finds deleted tables too.
 
     \b
     Examples:

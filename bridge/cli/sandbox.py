@@ -12,7 +12,7 @@ from bridge.cli.options import ConfigOption, JsonOption
 if TYPE_CHECKING:
     from bridge.sandbox.atlas import Sandbox
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="A real Atlas on this machine, for trying things.")
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Run a real Atlas on this machine, to try things.")
 
 HomeOption = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Where its data is kept. Default: in your user data folder.")

@@ -23,7 +23,7 @@ def status(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Show each source's last complete sync, and what is held or failing.
+    """Show each source's last sync, and what is held or failing.
 
     It reads only Atlas, and also names the catalogs there that no source covers. It exits with 1 if a source has never
     completed a sync.

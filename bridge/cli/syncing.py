@@ -53,7 +53,7 @@ def plan(
     config: ConfigOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Show what `sync` would change, down to columns and classifications. It writes nothing.
+    """Show what `sync` would change. It writes nothing.
 
     \b
     Examples:

@@ -10,6 +10,7 @@ from google.cloud import dataplex_v1
 from google.protobuf.json_format import MessageToDict
 
 from bridge.common.batching import batched
+from bridge.common.text import counted
 from bridge.model import Container, SourceError, Term, Unreadable
 from bridge.sources.base import Probe
 from bridge.sources.dataplex.aspects import AspectKey, to_entry
@@ -206,7 +207,7 @@ class DataplexCatalog(Catalog):
         for group in groups:
             if isinstance(group, Unreadable):
                 raise SourceError(group.cause)
-        return f"{len(groups)} entry group(s)"
+        return counted(len(groups), "entry group")
 
     def _probe_entry(self, project: str) -> str | None:
         for group in self.groups(project):

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, SecretStr
 
+from bridge.common.text import counted
 from bridge.model import Cursor, Flow, Naming, SourceError, Unreadable
 from bridge.model.scope import is_glob, is_included
 from bridge.model.settings import Secret, Texts
@@ -177,7 +178,7 @@ class OpenLineageSource(Source):
         return sorted(folder / name for name in names if (folder / name).is_file())
 
     def _count(self, pattern: str) -> str:
-        return f"{len(self._files(pattern))} file(s)"
+        return counted(len(self._files(pattern)), "file")
 
 
 def _flows_of(events: Iterable[Event | Unreadable]) -> Iterator[Flow | Unreadable]:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from bridge.common.batching import batched
+from bridge.common.text import counted
 from bridge.model import Container, Gone, Naming, Reference, SourceError, Table, Unreadable
 from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, Probe, Source
@@ -177,7 +178,7 @@ class SqlSource(Source):
         schemas = [name for name in self.databases() if self.covers(name)]
         if not schemas:
             raise SourceError("no schema that the config asks for can be seen")
-        return f"{self.identity()}, {len(schemas)} schema(s)"
+        return f"{self.identity()}, {counted(len(schemas), 'schema')}"
 
     def _probe_tables(self) -> str | None:
         """Tables and views need different grants, so try one of each in every schema."""
