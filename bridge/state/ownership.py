@@ -72,6 +72,7 @@ class Ownership:
     # Member keys by guid, of dropped columns that stayed with an earlier name or a deleted predecessor of the table.
     left_behind: Mapping[str, str] = field(default_factory=dict)
     lineage: str = ""  # A digest of the lineage that the table's definition states.
+    sections: tuple[str, ...] = field(default=(), compare=False)  # Of a wide table. They count with its fingerprint.
     revision: str | None = field(default=None, compare=False)  # It changes often, so it is never a reason to write.
     written_at: float = field(default=0, compare=False)  # The reading of the source behind it is older than this.
     lock: str = field(default="", compare=False)  # That of the write which stored this record.
@@ -160,6 +161,7 @@ _RECORD = codec.record(
     inherited=_TEXTS,
     dropped=_TEXTS,
     written_at=codec.NUMBER,
+    sections=_TEXTS,
 )
 
 

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from bridge.atlas.batches import read_apart
+from bridge.atlas.errors import AtlasError
 from bridge.atlas.stored import Json, Stored
 from bridge.context.outcome import Outcome
 from bridge.context.report import Change
@@ -15,6 +17,7 @@ from bridge.state.group import HELD, check_catalog, has_values
 from bridge.state.locks import finished_fingerprint
 from bridge.state.origins import kind_and_key
 from bridge.state.ownership import ownerships_in
+from bridge.sync.excerpts import read_excerpt
 from bridge.sync.impact import assess_impact
 from bridge.sync.lookup import Index
 from bridge.sync.parts import SourceParts
@@ -29,6 +32,7 @@ from bridge.sync.planning.describe import (
 )
 from bridge.sync.planning.diff import diff, group_keys
 from bridge.sync.planning.drift import lacks_classifications, restored
+from bridge.sync.planning.excerpts import is_enough, with_sections
 from bridge.sync.planning.fields import MAX_FIELDS
 from bridge.sync.planning.holds import recalled
 from bridge.sync.planning.losses import Loss, keeping_hidden, losses_of, spreading, withholding
@@ -64,8 +68,9 @@ class ChunkSync:
             self._left.census.add(asset)
             self._left.retry.update([self._parts.scope_of(asset)] if asset.incomplete else ())
         if changed := [asset for asset in assets if not self._is_current(asset)]:
-            read_at = time.monotonic()
-            self._apply(self._plans(changed), read_at)
+            read_at, plans = time.monotonic(), self._plans(changed)
+            # However long one table took to read, a second reading would be no fresher.
+            self._apply(plans, read_at if len(changed) > 1 else time.monotonic())
         return self._outcomes
 
     def _is_current(self, asset: Asset) -> bool:
@@ -86,7 +91,15 @@ class ChunkSync:
     def _plans(self, assets: Sequence[Asset], earlier: Plan | None = None) -> list[Plan]:
         """One reading of Atlas, and the plans that the guard lets through for it. They may replace an `earlier` one."""
         parts, plans = self._parts, []
-        for asset, before in self._read(assets):
+        in_full = []
+        for asset in assets:
+            with self._run.failing_only(parts.scope_of(asset)):
+                storable = with_sections(fitted(asset, self._run.types))
+                if plan := self._plan_of_excerpt(storable):
+                    plans.append(plan)
+                else:
+                    in_full.append(storable)
+        for asset, before in self._read(in_full):
             with self._run.failing_only(parts.scope_of(asset)):
                 plans.append(self._without_hidden(self._plan(asset, before)))
         policy = parts.policy()
@@ -122,16 +135,13 @@ class ChunkSync:
     # Read Atlas, and repair.
 
     def _read(self, assets: Sequence[Asset]) -> list[tuple[Asset, Stored | None]]:
-        """Each asset with what it is to be compared with, but for those that Atlas cannot store or read."""
-        storable, pairs = [], list[tuple[Asset, Stored | None]]()
-        for asset in assets:
-            with self._run.failing_only(self._parts.scope_of(asset)):
-                storable.append(fitted(asset, self._run.types))
+        """Each asset with what it is to be compared with, but for those that Atlas cannot read."""
+        pairs: list[tuple[Asset, Stored | None]] = []
 
         def read(some: Sequence[Asset]) -> None:
             pairs.extend(self._paired(some))
 
-        read_apart(storable, read, lambda asset, error: self._run.fail(self._parts.scope_of(asset), error))
+        read_apart(assets, read, lambda asset, error: self._run.fail(self._parts.scope_of(asset), error))
         return pairs
 
     def _paired(self, assets: Sequence[Asset]) -> list[tuple[Asset, Stored | None]]:
@@ -186,6 +196,17 @@ class ChunkSync:
             members = tuple(node for node in asset.members if node.key not in blind and not enclosing(node.key, blind))
             return self._diff(replace(asset, members=members), before, policy)
         return plan
+
+    def _plan_of_excerpt(self, asset: Asset) -> Plan | None:
+        """None if the table has to be read in full. A dry run's lineage needs every column's guid."""
+        options = self._run.options
+        if not asset.sections or not self._pass.is_first or options.dry_run or options.backfill:
+            return None
+        with suppress(AtlasError):  # If it lasts, the reading in full reports it.
+            if reading := read_excerpt(self._parts, asset):
+                plan = self._plan(*reading)
+                return plan if is_enough(plan, self._parts.source.reader) else None
+        return None
 
     def _unknown_columns(self, plan: Plan) -> Collection[str]:
         """The keys of the new columns that wait, since they may have a tag whose key is hidden."""
@@ -273,7 +294,7 @@ class ChunkSync:
             # A table that is alone is written straight after it is read, so a second look would tell nothing new.
             is_stale = time.monotonic() - read_at > STALE_PLAN_SECONDS
             is_stale = is_stale or (not self._pass.is_single_table and writer.is_overtaken(plan))
-            for fresh in self._plans([plan.asset], plan) if is_stale else [plan]:
+            for fresh in self._plans([plan.asset.whole or plan.asset], plan) if is_stale else [plan]:
                 if fresh.stored is None:
                     self._left.retry.add(scope)
                     continue

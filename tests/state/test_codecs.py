@@ -47,6 +47,7 @@ LATER_OWNERSHIP = replace(
     inherited=("lf-tag=0123abcd:pii",),
     dropped=(".fax",),
     written_at=2.5,
+    sections=("0123456789ab",),
 )
 FLOW_RECORD = FlowRecord(
     "name",

@@ -50,6 +50,7 @@ class Request:
     headers: urllib3.HTTPHeaderDict = field(repr=False)
     upstream: Callable[["Request"], Reply] = field(repr=False)
     status: int | None = None  # What the client was told, if anything.
+    reply_bytes: int = 0  # Of the body that the server sent.
 
     @property
     def path(self):
@@ -167,6 +168,7 @@ class Proxy:
         headers = _without(request.headers, {*_HOP_HEADERS, "accept-encoding"})
         url = self.upstream + request.target
         reply = self._pool.urlopen(request.method, url, body=request.body or None, headers=headers, redirect=False)
+        request.reply_bytes = len(reply.data)
         return Reply(reply.status, reply.data, reply.headers)
 
 

@@ -100,7 +100,8 @@ class _EntityDiff(AnnotationDiff):
         name = level.description[0] if level else ""
         columns = [step for step in self._plan.steps if step.node.level is level]
         bare = [step for step in columns if not step.node.attributes.get(name)]
-        for step in bare if len(bare) < len(columns) else ():
+        is_described = any(node.level is level and node.attributes.get(name) for node in self._asset.unread.values())
+        for step in bare if is_described or len(bare) < len(columns) else ():
             held = step.before.attributes.get(name) if step.before else None
             if name in step.differing or held is None or (step.stored is None and not held):
                 step.differing[name] = step.differing.get(name) or ""

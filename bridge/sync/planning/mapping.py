@@ -64,6 +64,8 @@ class Asset:
     lineage: str = ""  # A digest of the lineage that its definition states.
     inherited: tuple[str, ...] = ()  # The origins of the tags that it has only from its database.
     fingerprint: str = ""
+    sections: tuple[str, ...] = ()  # For a wide table that is being planned, the hashes of its sections.
+    whole: "Asset | None" = None  # If this is an excerpt, the asset with all its members.
 
     @property
     def qualified_name(self) -> str:
@@ -72,6 +74,12 @@ class Asset:
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
         return (self.head, *self.members)
+
+    @cached_property
+    def unread(self) -> dict[str, Node]:
+        """By key, the members that an excerpt leaves out."""
+        compared = {node.key for node in self.members} if self.whole else set()
+        return {node.key: node for node in self.whole.members if node.key not in compared} if self.whole else {}
 
 
 def classifications_of(node: Node) -> list[Annotation]:
@@ -249,10 +257,16 @@ class Mapper:
 
 def _fingerprinted(asset: Asset) -> Asset:
     """It is taken after the rules, so an ignored tag causes no write and a changed rule does."""
+    facts = [asset.all_columns, asset.all_tags, asset.incarnation, asset.lineage, *asset.inherited]
+    return replace(asset, fingerprint=digest([contents(asset.nodes), *facts]))
+
+
+def contents(nodes: Sequence[Node]) -> list[list[Any]]:
+    """All that is written for each, as JSON values."""
     # Columns that inherit their tags share one mapping of annotations, which is then encoded once.
-    shared = {id(node.annotations): node.annotations for node in asset.nodes}
+    shared = {id(node.annotations): node.annotations for node in nodes}
     encoded = {key: digest([each.content for each in some.values()]) if some else "" for key, some in shared.items()}
-    content = [
+    return [
         [
             node.level.type,
             node.level.link and node.level.link.down,
@@ -261,10 +275,8 @@ def _fingerprinted(asset: Asset) -> Asset:
             encoded[id(node.annotations)],
             _encoded_pointers(node) if node.points_to else None,
         ]
-        for node in asset.nodes
+        for node in nodes
     ]
-    facts = [asset.all_columns, asset.all_tags, asset.incarnation, asset.lineage, *asset.inherited]
-    return replace(asset, fingerprint=digest([content, *facts]))
 
 
 def _encoded_pointers(node: Node) -> Json:

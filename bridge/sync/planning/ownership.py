@@ -20,16 +20,19 @@ def with_ownership(plan: Plan, policy: Policy) -> Plan:
     owned = {step.node.key: step.owned for step in plan.steps}
     absent = _records_of_namesakes(held, pairing, policy.term_guids) | _records_of_absent(held, pairing)
     still_behind = {guid: key for guid, key in plan.left_behind.items() if key not in owned}
-    staying = {member.key for member in plan.staying if held.incarnation == asset.incarnation}
+    staying = {member.key for member in plan.staying if held.incarnation == asset.incarnation} | asset.unread.keys()
     ids = {key: stable_id for key, stable_id in held.ids.items() if key in staying}
     former = [place for place in held.places if plan.stored and place != (asset.database, asset.table)]
-    records = _non_empty(_without_spent(absent, pairing, still_behind) | owned)
-    present = {*owned, *(member.key for member in plan.staying)}
+    # An excerpt has none of the deleted members, so it cannot tell which records are spent.
+    records = _non_empty((absent if asset.whole else _without_spent(absent, pairing, still_behind)) | owned)
+    present = {*owned, *asset.unread, *(member.key for member in plan.staying)}
     final = Ownership(
         asset.database,
         asset.table,
         owned=records,
         ids=ids | {node.key: node.stable_id for node in asset.members if node.stable_id},
+        pinned={guid: key for guid, key in held.pinned.items() if key in asset.unread},
+        sections=asset.sections,
         incarnation=asset.incarnation,
         rebuilt_at=plan.rebuilt_at,
         renamed_at=plan.renamed_at,

@@ -254,7 +254,7 @@ class EntityWriter:
         group = held.group if held else {}
         if not clean or self._was_overwritten(opened, group):
             return self._give_way(guid, plan.interim, ownership_of(group, reader) or Ownership())
-        pinned = {each: key for key, each in payload.guids.items() if key in plan.final.ids}
+        pinned = {**plan.final.pinned, **{each: key for key, each in payload.guids.items() if key in plan.final.ids}}
         record = replace(plan.final, pinned=pinned, lock=lock).encode()
         values: Json = {} if record == group.get(reader) else {reader: record}
         values |= finishing(group, reader)
