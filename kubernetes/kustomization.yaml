@@ -1,4 +1,4 @@
-# docs/deploy-kubernetes.md says what to set here, and which Secret to create.
+# docs/guides/deploy-kubernetes.md says what to set here, and which Secret to create.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: atlas-bridge

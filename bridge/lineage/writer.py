@@ -138,7 +138,7 @@ class FlowWriter:
         for copy in processes.retire(client, retiring, patience, self._leaving, is_spreading=is_spreading):
             self._run.count("lineage_stale_tags")
             cause = f"{copy.holder} keeps a propagated {copy.classification} that no lineage supports any more."
-            self._context.warn("lineage_stale_tags", scope, f"{cause} docs/lineage.md says how to clear it.")
+            self._context.warn("lineage_stale_tags", scope, f"{cause} docs/propagation.md says how to clear it.")
         self._context.purge(scope, retiring)
         # A definition that came back after a killed run wants the very process that that run began to retire.
         resumed = (update for update in updates if update.earlier and update.earlier.retiring)

@@ -99,14 +99,14 @@ def test_scheduled_runs_do_not_overlap(built, pods):
 
 def test_kubectl_knows_each_line_of_the_manual():
     """With --help it checks the options, and contacts no cluster."""
-    for line in shell_lines(CHECKOUT / "docs/deploy-kubernetes.md"):
+    for line in shell_lines(CHECKOUT / "docs/guides/deploy-kubernetes.md"):
         words = line.partition(" -- ")[0].split()
         assert "Usage:" in kubectl(*words[1:], "--help")
 
 
 def test_the_alerts_use_metrics_that_are_served_and_are_in_the_manual():
     served = set(re.findall(r"(?m)^\w+", generate_latest(Metrics().registry).decode()))
-    page = (CHECKOUT / "docs/deploy-kubernetes.md").read_text()
+    page = (CHECKOUT / "docs/guides/deploy-kubernetes.md").read_text()
 
     assert set() < {name for rule in RULES for name in re.findall(r"atlas_bridge_\w+", rule["expr"])} <= served
     assert set(re.findall(r"AtlasBridge\w+", page)) == {rule["alert"] for rule in RULES}

@@ -61,6 +61,16 @@ LATER = [
     Example("atlas-bridge forget 'lake/*/tmp_*' --delete", "lake/sales/tmp_load.*Deleted 1 table", answers="y\n"),
 ]
 
+# The guides whose every line tests/docs/test_guides.py types.
+FOLLOWED = [
+    "first-sync.md",
+    "classify-personal-data.md",
+    "mask-in-ranger.md",
+    "adopt-an-atlas.md",
+    "dbt.md",
+    "held-or-failed.md",
+]
+
 # A pattern for a line that needs a download, a server of its own or Docker, and the test that covers it.
 COVERED_BY = {
     r"pip install \.": "tests/cli/test_packaging.py::test_an_install_goes_from_init_to_sync",
@@ -77,5 +87,5 @@ RUNBOOK = "runbook.md"
 # The page of each Python snippet, and the test that runs it.
 SNIPPETS = {
     "sync.md": "tests/docs/test_examples.py::test_a_reader_follows_the_manual",
-    "deploy-gcp.md": "tests/docs/test_examples.py::test_the_snippet_creates_a_metadata_feed",
+    "gcp-module.md": "tests/docs/test_examples.py::test_the_snippet_creates_a_metadata_feed",
 }

@@ -21,11 +21,13 @@ class Reader:
         self.folder = folder
         self._blanks = {"atlas": atlas_settings["url"], "namespace": namespace}
         # What the manual makes up is pointed at loopback.
-        self._own_values = {
+        self.own_values = {
             "https://atlas.example.com:21443": atlas_settings["url"],
             "a:9092,b:9092": "127.0.0.1:1,127.0.0.1:2",
-            "PASSWORD=...": f"PASSWORD={atlas_settings['password']}",
+            "ATLAS_PASSWORD=...": f"ATLAS_PASSWORD={atlas_settings['password']}",
         }
+        self.names = {"primary": namespace}  # The manual's namespaces, and this reader's.
+        self._username = atlas_settings.get("username")
         self.profile = [
             f'PATH="{Path(sys.executable).parent}:$PATH"',
             "set -o pipefail",
@@ -33,17 +35,37 @@ class Reader:
             f'export PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="{folder.parent}/byte-code"',
         ]
 
-    def follow(self, example):
-        line = example.line
-        for made_up, own in self._own_values.items():
-            line = line.replace(made_up, own)
-        done = self._type(line, example.answers)
+    def own(self, text):
+        for made_up, own in self.own_values.items():
+            text = text.replace(made_up, own)
+        return re.sub(r"[\w-]+", lambda word: self.names.get(word[0], word[0]), text)
+
+    def made_up(self, text):
+        """With the manual's namespaces again."""
+        for made_up, own in reversed(self.names.items()):
+            text = text.replace(own, made_up)
+        return text
+
+    def configure(self, sections):
+        """Put these sections into the config, in place of those that it has."""
+        path = self.folder / "atlas-bridge.yaml"
+        config = (yaml.safe_load(path.read_text()) if path.exists() else {}) | sections
+        config["atlas"] = config["atlas"] | {"username": self._username}
+        path.write_text(yaml.safe_dump(config, sort_keys=False))
+
+    def run(self, line, status=0, answers=None):
+        line = self.own(line)
+        done = self._type(line, answers)
         said = done.stdout + done.stderr
-        assert done.returncode == example.status, f"{line}\n{said}"
-        result = (self.folder / example.writes).read_text("utf-8") if example.writes else said
-        assert re.search(example.says, result, re.DOTALL), f"{line}\n{result[-3000:]}"
+        assert done.returncode == status, f"{line}\n{said}"
         if line.startswith("export "):
             self.profile.append(line)
+        return said
+
+    def follow(self, example):
+        said = self.run(example.line, example.status, example.answers)
+        result = (self.folder / example.writes).read_text("utf-8") if example.writes else said
+        assert re.search(example.says, result, re.DOTALL), f"{example.line}\n{result[-3000:]}"
 
     def _type(self, line, answers):
         keyboard, terminal = os.openpty()

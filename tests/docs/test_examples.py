@@ -9,7 +9,7 @@ from google.cloud import dataplex_v1
 from google.longrunning.operations_pb2 import Operation
 
 from bridge.sandbox.bigquery import FakeBigQuery
-from tests.docs.examples import ALONE, COVERED_BY, LATER, QUICK_START, RUNBOOK, SNIPPETS, Example
+from tests.docs.examples import ALONE, COVERED_BY, FOLLOWED, LATER, QUICK_START, RUNBOOK, SNIPPETS, Example
 from tests.docs.pages import PAGES, ROOT, blocks, each_page, shell_lines
 from tests.docs.reader import Cloud, Reader
 from tests.support.grpc_method import serving
@@ -18,7 +18,9 @@ RUN_HERE = {example.line for example in (*ALONE, *QUICK_START, *LATER)}
 
 
 def untested(page):
-    lines = [line for line in shell_lines(page) if page.name != RUNBOOK or "atlas-bridge " in line]
+    is_followed = page.parent.name == "guides" and page.name in FOLLOWED
+    lines = [] if is_followed else shell_lines(page)
+    lines = [line for line in lines if page.name != RUNBOOK or "atlas-bridge " in line]
     lines = [line for line in lines if line not in RUN_HERE and not re.fullmatch("|".join(COVERED_BY), line)]
     return lines + blocks(page, "python", "py")[page.name in SNIPPETS :]
 
@@ -90,7 +92,7 @@ def test_the_snippet_creates_a_metadata_feed(monkeypatch):
     with serving("google.cloud.dataplex.v1.CatalogService", "CreateMetadataFeed", create) as address:
         transport = client.get_transport_class("grpc")(channel=grpc.insecure_channel(address))
         monkeypatch.setattr(dataplex_v1, "CatalogServiceClient", partial(client, transport=transport))
-        exec(snippet("deploy-gcp.md"), {})
+        exec(snippet("gcp-module.md"), {})
 
     (request,) = requests
     assert request.metadata_feed.scope.projects == ["projects/shop-prod"]
