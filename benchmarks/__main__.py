@@ -21,7 +21,7 @@ ON_ONE_ATLAS = (
     "dbt",
     "trino",
 )
-ON_THEIR_OWN = ("interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
+ON_THEIR_OWN = ("tags", "interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
 
 
 def passes(name: str, **environment: str) -> bool:

@@ -1,39 +1,71 @@
 """Clients that do only what no loader can avoid, to show how much of the time is Atlas's."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.baselines import list_catalog, open_session
-from benchmarks.entities import Json, by_guid, by_name, database_entity, table_entities
+from benchmarks.baselines import list_catalog, list_tags, open_session
+from benchmarks.entities import (
+    Json,
+    by_guid,
+    by_name,
+    classification,
+    database_entity,
+    path_entities,
+    plain_process,
+    qualified_name,
+    table_entities,
+)
 from benchmarks.stage import fresh_namespace
 from bridge.common.batching import batched
 
 THREADS = 4
-Requests = Callable[[list[Json], Json, str], Iterable[Sequence[Json]]]
+Requests = Callable[[list[Json], Json], Iterable[Sequence[Json]]]
 
 
 def whole_tables(atlas: dict[str, str], tables_a_request: int) -> None:
-    def requests(definitions: list[Json], database: Json, namespace: str) -> Iterator[list[Json]]:
-        for some in batched(definitions, tables_a_request):
-            tables = (table_entities(definition, database, namespace, by_guid) for definition in some)
-            yield [entity for table, storage, columns in tables for entity in (table, storage, *columns)]
+    """Each table goes in one request with its tags, its folder and the process between the two, if it has any."""
+    namespace, catalog = fresh_namespace(), dict(list_catalog())
+    tags, parents = list_tags(namespace), dict[str, Json]()
+    for definition in (definition for tables in catalog.values() for definition in tables):
+        if location := definition["StorageDescriptor"].get("Location"):
+            path_entities(location.rstrip("/").rpartition("/")[0], namespace, parents)
 
-    _load(atlas, requests)
+    def entities(definition: Json, database: Json) -> Iterator[Json]:
+        table, storage, columns = table_entities(definition, database, namespace, by_guid)
+        for entity in (table, storage, *columns):
+            yield entity | {"classifications": [classification(*tag) for tag in tags.get(qualified_name(entity), ())]}
+        if location := definition["StorageDescriptor"].get("Location"):
+            folder = path_entities(location, namespace, dict(parents))[-1]
+            yield from (folder, plain_process(folder, table))
+
+    def requests(definitions: list[Json], database: Json) -> Iterator[list[Json]]:
+        for some in batched(definitions, tables_a_request):
+            yield [entity for definition in some for entity in entities(definition, database)]
+
+    _load(atlas, namespace, catalog, requests, parents.values())
 
 
 def columns_apart(atlas: dict[str, str], entities_a_request: int) -> None:
-    def requests(definitions: list[Json], database: Json, namespace: str) -> Iterator[Sequence[Json]]:
+    namespace = fresh_namespace()
+
+    def requests(definitions: list[Json], database: Json) -> Iterator[Sequence[Json]]:
         tables = [table_entities(definition, database, namespace, by_name) for definition in definitions]
         yield from batched((table for table, _, _ in tables), entities_a_request)
         members = (member for _, storage, columns in tables for member in (storage, *columns))
         yield from batched(members, entities_a_request)
 
-    _load(atlas, requests)
+    _load(atlas, namespace, dict(list_catalog()), requests)
 
 
-def _load(atlas: dict[str, str], requests: Requests) -> None:
-    """A thread for each database, since creates under one database conflict."""
-    session, namespace = open_session(atlas), fresh_namespace()
+def _load(
+    atlas: dict[str, str],
+    namespace: str,
+    catalog: Mapping[str, list[Json]],
+    requests: Requests,
+    folders: Iterable[Json] = (),
+) -> None:
+    """The parents come first. Then each database has a thread, since creates under one parent conflict."""
+    session = open_session(atlas)
 
     def post(entities: Sequence[Json]) -> Json:
         reply = session.post(f"{atlas['url']}/api/atlas/v2/entity/bulk", json={"entities": entities})
@@ -41,14 +73,15 @@ def _load(atlas: dict[str, str], requests: Requests) -> None:
         return reply.json()["guidAssignments"]
 
     def load_database(database: Json, definitions: list[Json]) -> None:
-        for entities in requests(definitions, database, namespace):
+        for entities in requests(definitions, database):
             post(entities)
 
-    catalog = dict(list_catalog())
     databases = [database_entity(name, namespace) for name in catalog]
-    guids = post(databases)
+    guids = post(parents := [*databases, *folders])
+    for parent in parents:
+        parent["guid"] = guids[parent["guid"]]
     with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(load_database, [{**each, "guid": guids[each["guid"]]} for each in databases], catalog.values()))
+        list(pool.map(load_database, databases, catalog.values()))
 
 
 def fingerprint_reader(atlas: dict[str, str], namespace: str) -> Callable[[], object]:

@@ -5,30 +5,41 @@ from functools import partial
 
 from benchmarks import bare
 from benchmarks.stage import Stage, fresh_namespace
-from benchmarks.timing import COLUMNS, US, loaders, run_cases, show, sync, take_turns, timed
+from benchmarks.timing import COLUMNS, US, judge, loaders, run_cases, show, sync, take_turns, timed
+
+BARE = "bare, 2 tables a request"
 
 
-def first_load(stage: Stage, rounds: int, scale: float) -> None:
+def defaults(stage: Stage, rounds: int, scale: float) -> None:
+    _with_defaults(stage, rounds, scale, target=3, delayed=False)
+
+
+def defaults_delayed(stage: Stage, rounds: int, scale: float) -> None:
+    _with_defaults(stage, rounds, scale, target=5, delayed=True)
+
+
+def _with_defaults(stage: Stage, rounds: int, scale: float, *, target: int, delayed: bool) -> None:
+    """All write the tables, their tags, their folders, and a process from each folder to its table."""
     tables = max(1, round(20 * scale))
-    for delayed in (False, True):
-        stage.servers.fill(4, tables, COLUMNS)
-        contenders = loaders(stage, delayed=delayed)
-        timings = take_turns(contenders, rounds)
-        stage.servers.fill(4, tables, COLUMNS, True)
-        timings |= take_turns({"with tags, storage and lineage": contenders[US]}, rounds)
-        show(f"First load of {4 * tables} tables, {'20 ms' if delayed else 'no delay'}", timings)
+    stage.servers.fill(4, tables, COLUMNS, True)
+    contenders = {name: load for name, load in loaders(stage, delayed=delayed).items() if name != "amundsen"}
+    contenders[BARE] = partial(bare.whole_tables, stage.delayed_atlas if delayed else stage.atlas, 2)
+    timings = take_turns(contenders, rounds)
+    show(f"First load of {4 * tables} tables with default settings, {'20 ms' if delayed else 'no delay'}", timings)
+    ours, bound = (timings["import-hive"].seconds / timings[name].seconds for name in (US, BARE))
+    judge(f"{ours:.2f}x import-hive, where the bare client has {bound:.2f}x", f"{target}x", is_met=ours >= target)
 
 
-def ceiling(stage: Stage, rounds: int, scale: float) -> None:
-    """Could any client do better? These only post, from four threads, in requests of different shapes."""
-    tables = max(1, round(12 * scale))
+def plain(stage: Stage, rounds: int, scale: float) -> None:
+    """Could any client do better? The bare ones only post, from four threads, in requests of different shapes."""
+    tables = max(1, round(20 * scale))
     stage.servers.fill(4, tables, COLUMNS)
-    contenders = {name: load for name, load in loaders(stage).items() if name != "amundsen"}
-    for size in (1, 2, 3, 6):
-        contenders[f"bare, {size} tables a request"] = partial(bare.whole_tables, stage.atlas, size)
-    for size in (50, 100):
-        contenders[f"bare, {size} columns a request"] = partial(bare.columns_apart, stage.atlas, size)
-    show(f"What Atlas can take, {4 * tables} tables", take_turns(contenders, rounds))
+    bare_clients = {f"bare, {n} tables a request": partial(bare.whole_tables, stage.atlas, n) for n in (1, 2, 3)}
+    bare_clients["bare, 50 columns a request"] = partial(bare.columns_apart, stage.atlas, 50)
+    timings = take_turns({**loaders(stage), **bare_clients}, rounds)
+    show(f"First load of {4 * tables} tables without tags and lineage", timings)
+    ratio = timings[US].seconds / min(timings[name].seconds for name in bare_clients)
+    judge(f"{ratio:.2f}x the time of the best bare client", "1.1x", is_met=ratio <= 1.1)
 
 
 def wide_tables(stage: Stage, rounds: int, scale: float) -> None:
@@ -58,4 +69,4 @@ def tiny_databases(stage: Stage, rounds: int, scale: float) -> None:
 
 
 if __name__ == "__main__":
-    run_cases(__doc__, first_load, ceiling, wide_tables, one_database, tiny_databases, warm_up=300)
+    run_cases(__doc__, defaults, defaults_delayed, plain, wide_tables, one_database, tiny_databases, warm_up=150)

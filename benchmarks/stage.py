@@ -11,6 +11,7 @@ from multiprocessing.managers import BaseManager
 from pathlib import Path
 from typing import Any
 
+from bridge.sandbox.atlas import Sandbox
 from bridge.sandbox.environment import go_offline
 
 TYPES = ("bigint", "string", "double", "timestamp", "decimal(12,2)", "array<string>", "boolean")
@@ -61,6 +62,12 @@ class Servers:
             for table in [f"table_{number}" for number in range(tables)] if columns else [None]:
                 self._aws.lf_tag({"sensitivity": "pii"}, database, table, *names)
 
+    def set_tag(self, key: str, value: str, *resource: str) -> None:
+        self._aws.lf_tag({key: value}, *resource)
+
+    def remove_tag(self, key: str, value: str, *resource: str) -> None:
+        self._aws.lf_untag({key: value}, *resource)
+
     def widen(self, databases: int, tables: int, columns: int, full: bool = False) -> None:
         """Give the first tables of each database this many columns."""
         for database in (f"db_{number}" for number in range(databases)):
@@ -105,6 +112,7 @@ class Stage:
     servers: Any
     atlas: dict[str, str]  # The config's `atlas` section.
     delayed_atlas: dict[str, str]  # The same through the proxy.
+    sandbox: Sandbox
 
     def config(self, namespace: str, *, delayed: bool = False) -> dict[str, Any]:
         lake = {"type": "glue", "namespace": namespace}
@@ -116,16 +124,16 @@ def fresh_namespace() -> str:
 
 
 @contextmanager
-def staged() -> Iterator[Stage]:
+def staged(*, kafka: bool = False) -> Iterator[Stage]:
     from tests.support.servers import atlas_for_run
 
     go_offline(os.environ)
     with (
         tempfile.TemporaryDirectory() as home,
-        atlas_for_run(Path(home), audit=False) as sandbox,
+        atlas_for_run(Path(home), audit=False, kafka=kafka) as sandbox,
         _Manager(ctx=get_context("spawn")) as manager,
     ):
         servers = manager.Servers(sandbox.url)
         os.environ["AWS_ENDPOINT_URL"], proxy_url = servers.urls()
         atlas = {"url": sandbox.url, "username": sandbox.username, "password": sandbox.password}
-        yield Stage(servers, atlas, {**atlas, "url": proxy_url})
+        yield Stage(servers, atlas, {**atlas, "url": proxy_url}, sandbox)

@@ -3,7 +3,7 @@
 import argparse
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import psutil
@@ -44,6 +44,10 @@ def take_turns(contenders: Contenders, rounds: int) -> dict[str, Timing]:
         for name in order:
             timings[name].append(timed(contenders[name]))
         order.append(order.pop(0))
+    return medians(timings)
+
+
+def medians(timings: Mapping[str, Sequence[Timing]]) -> dict[str, Timing]:
     return {name: Timing(*map(statistics.median, zip(*some, strict=True))) for name, some in timings.items()}
 
 
@@ -53,6 +57,10 @@ def show(title: str, timings: Mapping[str, Timing]) -> None:
         ratio, cores = seconds / timings[US].seconds, (own + servers) / seconds
         cpu = f"CPU: client {own:5.2f} s, servers {servers:5.2f} s, {cores:.2f} cores"
         print(f"  {name:<32}{seconds:6.2f} s {ratio:6.2f}x ours   {cpu}", flush=True)
+
+
+def judge(result: str, target: str, *, is_met: bool) -> None:
+    print(f"  {result} (target: {target}): {'met' if is_met else 'MISSED'}", flush=True)
 
 
 def sync(stage: Stage, namespace: str, *, delayed: bool = False, expect: Mapping[str, int] | None = None) -> None:
@@ -70,7 +78,7 @@ def loaders(stage: Stage, namespace: Callable[[], str] = fresh_namespace, *, del
     }
 
 
-def run_cases(description: str | None, *cases: Case, warm_up: int = 0) -> None:
+def run_cases(description: str | None, *cases: Case, warm_up: int = 0, kafka: bool = False) -> None:
     """A benchmark's command line. `warm_up` is how many tables are loaded first, for Java's compiler."""
     by_name = {case.__name__: case for case in cases}
     parser = argparse.ArgumentParser(description=description)
@@ -78,10 +86,10 @@ def run_cases(description: str | None, *cases: Case, warm_up: int = 0) -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every size")
     options = parser.parse_args()
-    with staged() as stage:
+    with staged(kafka=kafka) as stage:
         stage.servers.set_delay(ATLAS_DELAY)
         if tables := round(warm_up * options.scale / 12):
-            stage.servers.fill(4, tables, COLUMNS)
+            stage.servers.fill(4, tables, COLUMNS, True)
             take_turns(loaders(stage), 1)
         for name in options.cases or by_name:
             by_name[name](stage, options.rounds, options.scale)

@@ -57,9 +57,10 @@ class AtlasTopic:
         """
         if self._has_tasks:
             self._wait_for_tasks()
-        self._read()
+        self.read()
 
-    def _read(self):
+    def read(self):
+        """Read what has been sent so far."""
         if self._position is None and not self._assign():
             return
         end = self._end()
@@ -128,10 +129,10 @@ class AtlasTopic:
         A task ends right after it has sent its notifications. An Atlas that others use may never be quiet.
         """
         deadline = time.monotonic() + 10
-        self._read()
+        self.read()
         while time.time() < self._last_sent + _QUIET and time.monotonic() < deadline:
             time.sleep(0.1)
-            self._read()
+            self.read()
 
     def _will_run(self, task):
         # A task that failed goes back to PENDING, but is tried again only when Atlas restarts.
