@@ -1,5 +1,6 @@
 """One Atlas, as a long-lived caller holds it between runs."""
 
+import re
 from functools import cached_property
 
 from bridge.atlas.client import AtlasClient
@@ -18,6 +19,14 @@ class Atlas:
     def defers_propagation(self) -> bool:
         """Whether tasks propagate classifications after a write, as is the default from 2.2 on."""
         return bool(self.client.get("admin/session").get("atlas.tasks.enabled"))
+
+    @cached_property
+    def can_spare_a_task(self) -> bool:
+        """An update of a classification queues a task if it names `propagate`. Before 2.3, one that does not fails."""
+        if not self.defers_propagation:
+            return False
+        version = re.findall(r"\d+", str(self.client.get("admin/version").get("Version")))
+        return [int(number) for number in version[:2]] >= [2, 3]
 
     def link(self, guid: str) -> str:
         """An entity's page in the UI."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from bridge.atlas import tasks
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasBusy, AtlasError
-from bridge.atlas.reading import within_url
+from bridge.atlas.reading import by_guid, within_url
 from bridge.atlas.stored import Carried, Json
 from bridge.atlas.waiting import Patience
 
@@ -58,8 +58,15 @@ def add_classification(client: AtlasClient, guids: Sequence[str], classification
         if ALREADY_ATTACHED not in str(error):
             raise
         # One entity that has it already fails the request for all.
-        for guid in guids if len(guids) > 1 else ():
-            add_classification(client, [guid], classification)
+        for some in _still_to_classify(client, guids, classification["typeName"]) if len(guids) > 1 else ():
+            add_classification(client, some, classification)
+
+
+def _still_to_classify(client: AtlasClient, guids: Sequence[str], name: str) -> list[list[str]]:
+    """Those that lack it, together. If Atlas shows it on none, each is tried alone."""
+    having = {entity.guid for entity in by_guid(client, guids) if name in entity.classifications}
+    lacking = [guid for guid in guids if guid not in having]
+    return [lacking] if having and lacking else [[guid] for guid in lacking]
 
 
 def update_classifications(client: AtlasClient, guid: str, classifications: Sequence[Json]) -> None:

@@ -13,6 +13,7 @@ class Outcome(NamedTuple):
     type: str | None = None  # Of the entity that was found, which may be a hook's subtype.
     stored: Stored | None = None  # The entity before the write, with its members, if it had to be read in full.
     changed: bool = False
+    only_annotated: bool = False  # No more than its annotations, or those of its members, have changed.
     is_new: bool = False  # It has just been created, and had no predecessor.
     # In a dry run, the guid that each column would have, by name and in order. That of a new column is None.
     planned_columns: Mapping[str, str | None] | None = None

@@ -138,7 +138,7 @@ class Definitions:
                     self._context.keeper.planned_origins[guid if column else home.guid] = origins
             self._context.has_changed_tables |= outcome.changed and outcome.stored is not None
             is_renamed = outcome.stored is not None and outcome.stored.qualified_name != home.qualified_name
-            is_news = not is_alone or not outcome.stored or is_renamed
+            is_news = not (is_alone or outcome.only_annotated) or not outcome.stored or is_renamed
             if outcome.changed and (
                 is_news or _has_column_with_lineage(table, outcome) or _may_gain_edges(table, outcome)
             ):

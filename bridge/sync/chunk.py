@@ -42,6 +42,7 @@ from bridge.sync.planning.plan import Plan, Policy, Removal
 from bridge.sync.propagation import expect_plan
 from bridge.sync.repair.adoption import adopt
 from bridge.sync.repair.backticks import with_twins
+from bridge.sync.writing.convoy import convoys
 from bridge.sync.writing.creating import Parent
 from bridge.sync.writing.definitions import with_definitions
 from bridge.sync.writing.entities import Written
@@ -88,8 +89,8 @@ class ChunkSync:
             self._outcomes[asset.qualified_name] = Outcome(found.guid, found.group, found.type)
         return is_current
 
-    def _plans(self, assets: Sequence[Asset], earlier: Plan | None = None) -> list[Plan]:
-        """One reading of Atlas, and the plans that the guard lets through for it. They may replace an `earlier` one."""
+    def _plans(self, assets: Sequence[Asset], earlier: Sequence[Plan] = ()) -> list[Plan]:
+        """One reading of Atlas, and the plans that the guard lets through for it. They may replace `earlier` ones."""
         parts, plans = self._parts, []
         in_full = []
         for asset in assets:
@@ -104,7 +105,8 @@ class ChunkSync:
                 plans.append(self._without_hidden(self._plan(asset, before)))
         policy = parts.policy()
         guarded = [with_ownership(self._guarded(plan), policy) for plan in plans]
-        outdated = self._outdated([plan for plan in guarded if not earlier or plan.group != earlier.group])
+        groups = {plan.asset.qualified_name: plan.group for plan in earlier}
+        outdated = self._outdated([plan for plan in guarded if plan.group != groups.get(plan.asset.qualified_name)])
         if not earlier and not self._pass.allowed:
             current = (plan for plan in plans if plan.asset.qualified_name not in outdated and _has_readers(plan))
             assess_impact(self._run, filter(None, (describe_plan(plan, parts.source.name, policy) for plan in current)))
@@ -279,32 +281,51 @@ class ChunkSync:
         for plan in plans:
             expect_plan(self._run, self._parts.scope_of(plan.asset), plan)
         # Creates under one parent conflict in Atlas, so this thread does them, while the writers do all else.
-        tasks = [self._run.writers.submit(self._update, plan, read_at) for plan in plans if plan.stored]
+        existing = convoys(plan for plan in plans if plan.stored)
+        tasks = [self._run.writers.submit(self._update, convoy, read_at) for convoy in existing]
         tasks += self._parts.creator.create([plan for plan in plans if not plan.stored], self._parent, self._report)
         for task in tasks:
             task.result()
 
-    def _update(self, plan: Plan, read_at: float) -> None:
-        writer, scope = self._parts.writer, self._parts.scope_of(plan.asset)
-        with self._run.failing_only(scope):
-            self._run.checkpoint()
-            if not plan.needs_write(self._parts.source.reader):
-                self._report(plan, None)
-                return
-            # A table that is alone is written straight after it is read, so a second look would tell nothing new.
-            is_stale = time.monotonic() - read_at > STALE_PLAN_SECONDS
-            is_stale = is_stale or (not self._pass.is_single_table and writer.is_overtaken(plan))
-            for fresh in self._plans([plan.asset.whole or plan.asset], plan) if is_stale else [plan]:
-                if fresh.stored is None:
+    def _update(self, plans: Sequence[Plan], read_at: float) -> None:
+        parts, due, ready = self._parts, list[Plan](), list[tuple[Plan, str | None]]()
+        for plan in plans:
+            with self._run.failing_only(parts.scope_of(plan.asset)):
+                self._run.checkpoint()
+                if plan.needs_write(parts.source.reader):
+                    due.append(plan)
+                else:
+                    self._report(plan, None)
+        for plan in self._renewed(due, read_at):
+            with self._run.failing_only(scope := parts.scope_of(plan.asset)):
+                if plan.stored is None:
                     self._left.retry.add(scope)
                     continue
-                self._keep_copies(fresh)
-                expect_plan(self._run, scope, fresh)
-                if written := writer.update(fresh, self._parent(fresh.asset) if fresh.needs_parent else None):
-                    self._report(fresh, written)
+                self._keep_copies(plan)
+                expect_plan(self._run, scope, plan)
+                ready.append((plan, self._parent(plan.asset) if plan.needs_parent else None))
+        for (plan, _), result in zip(ready, parts.writer.update(ready), strict=True):
+            with self._run.failing_only(scope := parts.scope_of(plan.asset)):
+                if isinstance(result, Exception):
+                    raise result
+                if result:
+                    self._report(plan, result)
                 else:
                     self._left.retry.add(scope)
                     self._left.contended.add(scope)
+
+    def _renewed(self, plans: Sequence[Plan], read_at: float) -> list[Plan]:
+        """The plans, with new ones in place of those that have waited too long or that another writer has overtaken."""
+        with self._run.failing_only(*(self._parts.scope_of(plan.asset) for plan in plans)):
+            if time.monotonic() - read_at > STALE_PLAN_SECONDS:
+                stale = plans
+            else:
+                # A table that is alone is written straight after it is read, so a second look would tell nothing new.
+                stale = [] if self._pass.is_single_table else self._parts.writer.overtaken(plans)
+            names = {plan.asset.qualified_name for plan in stale}
+            current = [plan for plan in plans if plan.asset.qualified_name not in names]
+            return current + (self._plans([plan.asset.whole or plan.asset for plan in stale], stale) if stale else [])
+        return []
 
     def _keep_copies(self, plan: Plan) -> None:
         leaving = [m.stored for m in (*plan.drops, *plan.in_the_way) if m.stored.related("inputToProcesses")]
@@ -320,6 +341,7 @@ class ChunkSync:
             stored.type if stored else None,
             stored,
             changed=plan.changes_content,
+            only_annotated=not plan.changes_entities,
             is_new=plan.before is None and not is_contended,
             planned_columns=planned_columns(plan, parts.shape) if self._run.options.dry_run else None,
             planned_origins=planned_origins(plan) if self._run.options.dry_run else NOTHING,

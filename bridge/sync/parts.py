@@ -51,7 +51,7 @@ class SourceParts:
         self.nested = NestedClassifications(run, shape, source.naming.namespace or "")
         self.merger = Merger(run, source, shape, self.identity)
         self.recovery = OwnershipRecovery(run.client, run.glossary, source.reader, shape, source.naming)
-        self.writer = EntityWriter(run.client, self._policy)
+        self.writer = EntityWriter(run, self._policy)
         self.creator = Creator(run, self.writer, self.scope_of)
         self.unmappable = Unmappable(run, source, shape)
         self.databases: dict[str, Summary] = {}  # By qualified name. Each that was listed saves a request.

@@ -112,9 +112,12 @@ class Plan:
         return sum(step.stored is None for step in self.steps)
 
     @property
+    def changes_entities(self) -> bool:
+        return bool(self.drops or self.in_the_way or any(step.needs_upsert for step in self.steps))
+
+    @property
     def changes_content(self) -> bool:
-        steps = (step.needs_upsert or step.attach or step.refresh or step.detach for step in self.steps)
-        return bool(self.drops or self.in_the_way or any(steps))
+        return self.changes_entities or any(step.attach or step.refresh or step.detach for step in self.steps)
 
     @property
     def takes_away(self) -> bool:

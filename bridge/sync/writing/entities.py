@@ -4,22 +4,19 @@ An annotation is recorded as ours, and announced, before it is applied. The fing
 lock that the write began with is still in place.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from bridge.atlas import edges, glossary, writing
-from bridge.atlas.annotations import annotation_on, classification
-from bridge.atlas.batches import batches, fit_one_request
-from bridge.atlas.client import AtlasClient
+from bridge.atlas import edges, writing
+from bridge.atlas.batches import batches, fit_one_request, read_apart
 from bridge.atlas.errors import AtlasError
 from bridge.atlas.reading import Depth, by_guid
-from bridge.atlas.stored import GROUP, Json, is_live, is_placeholder
+from bridge.atlas.stored import GROUP, Json, Stored, is_live, is_placeholder
+from bridge.context.run import Run
 from bridge.model import Shape
 from bridge.state import renaming
-from bridge.state.digests import digest
 from bridge.state.group import FINGERPRINT, FORMAT, HELD, reader_attributes, readers_in
 from bridge.state.kept import for_successor
 from bridge.state.locks import finishing, starting, with_fingerprint
@@ -27,6 +24,8 @@ from bridge.state.names import parked, true_name
 from bridge.state.ownership import Owned, Ownership, new_lock, ownership_of
 from bridge.state.store import write_group
 from bridge.sync.planning.plan import Plan, Policy, Step
+from bridge.sync.writing.annotations import AnnotationWriter
+from bridge.sync.writing.convoy import Convoy, Update
 from bridge.sync.writing.payload import Payload
 
 
@@ -46,13 +45,21 @@ def fits_one_request(plan: Plan) -> bool:
 
 
 class EntityWriter:
-    def __init__(self, client: AtlasClient, policy: Policy) -> None:
-        self._client = client
+    def __init__(self, run: Run, policy: Policy) -> None:
+        self._client = run.client
         self._policy = policy
+        self._annotations = AnnotationWriter(run, policy)
 
-    def is_overtaken(self, plan: Plan) -> bool:
-        """Whether another writer has been at the entity since it was read. Our record would overwrite its own."""
-        return plan.stored is not None and self._group_now(plan.stored.guid) != plan.stored.group
+    def overtaken(self, plans: Sequence[Plan]) -> list[Plan]:
+        """Those that another writer may have been at since they were read. Our record would overwrite its own."""
+        stored = {plan.stored.guid: plan for plan in plans if plan.stored}
+        groups: dict[str, Json] = {}
+
+        def read(guids: Sequence[str]) -> None:
+            groups.update({entity.guid: entity.group for entity in by_guid(self._client, guids)})
+
+        read_apart(list(stored), read, lambda guid, error: None)  # The next reading reports it.
+        return [plan for guid, plan in stored.items() if groups.get(guid) != plan.group]
 
     def create(self, creations: Sequence[Creation]) -> list[Callable[[], Written]]:
         """Sends one request, and returns what completes each asset. Any thread may call that."""
@@ -83,32 +90,57 @@ class EntityWriter:
     def _filled(self, payload: Payload, created: Collection[str], lock: str, opened: Json) -> Written:
         if payload.guids[""] not in created:
             return Written(payload.guids[""], contended=True)
-        return self._finish(payload, lock, opened, clean=self._create_members(payload))
+        clean = self._create_members(payload)
+        return self._finish(payload, lock, opened, next(by_guid(self._client, [payload.guids[""]]), None), clean=clean)
 
-    def update(self, plan: Plan, parent: str | None) -> Written | None:
-        """`parent` is given only if the entity has to be attached to it. None means that the plan is out of date."""
-        payload, lock = Payload(plan, self._policy), new_lock()
-        guid = payload.guids[""]
-        opening = self._group(plan, plan.interim, lock)
-        opening |= starting(self._policy.reader, lock, _announced(plan))
-        write_group(self._client, guid, opening)
-        if plan.takes_away and _fingerprints(self._group_now(guid)) != _fingerprints(plan.group):
-            return None  # Another writer finished just before our lock was in place, perhaps with a newer reading.
-        opened = plan.group | opening
-        try:
-            self._clear_the_way(payload)
-            self._park_the_renamed(payload)
-            clean = self._upsert(payload, parent)
-            self._change_annotations([step for step in plan.steps if step.stored])
-            for step in plan.steps:
-                edges.link(self._client, payload.guids[step.node.key], step.foreign_edges)
-            writing.delete(self._client, _with_edges(plan))
-        except AtlasError:
-            # Another writer may have deleted or renamed what the plan refers to.
-            if not self._was_overwritten(opened, self._group_now(guid)):
-                raise
-            clean = False
-        return self._finish(payload, lock, opened, clean=clean)
+    def update(self, plans: Sequence[tuple[Plan, str | None]]) -> list[Written | Exception | None]:
+        """Each plan comes with the parent to attach it to, if any. None means that a plan is out of date."""
+        updates = [Update(Payload(plan, self._policy), parent) for plan, parent in plans]
+        convoy, written = Convoy(self._client, updates), dict[Update, Written]()
+        convoy.each(self._open)
+        self._drop_the_outdated(convoy)
+        convoy.each(self._write_entities)
+        self._annotations.change(convoy)
+        convoy.each(self._hand_over_edges)
+        # Another writer may have deleted or renamed what a plan refers to. Reading the record back will tell.
+        refused = {each: each.error for each in updates if each.opened and isinstance(each.error, AtlasError)}
+        for update in refused:
+            update.error, update.is_clean = None, False
+        now = convoy.read(updates)
+
+        def finish(update: Update) -> None:
+            held, opened = now.get(update.guid), update.opened or {}
+            if (error := refused.get(update)) and not self._was_overwritten(opened, held.group if held else {}):
+                raise error
+            written[update] = self._finish(update.payload, update.lock, opened, held, clean=update.is_clean)
+
+        convoy.each(finish)
+        return [written.get(update) or update.error for update in updates]
+
+    def _open(self, update: Update) -> None:
+        plan = update.plan
+        opening = self._group(plan, plan.interim, update.lock)
+        opening |= starting(self._policy.reader, update.lock, _announced(plan))
+        write_group(self._client, update.guid, opening)
+        update.opened = plan.group | opening
+
+    def _drop_the_outdated(self, convoy: Convoy) -> None:
+        """Another writer may have finished just before our lock was in place, perhaps with a newer reading."""
+        taking = [update for update in convoy.going if update.plan.takes_away]
+        now = convoy.read(taking)
+        for update in taking:
+            group = now[update.guid].group if update.guid in now else {}
+            update.is_outdated = _fingerprints(group) != _fingerprints(update.plan.group)
+
+    def _write_entities(self, update: Update) -> None:
+        self._clear_the_way(update.payload)
+        self._park_the_renamed(update.payload)
+        update.is_clean = self._upsert(update.payload, update.parent)
+
+    def _hand_over_edges(self, update: Update) -> None:
+        for step in update.plan.steps:
+            edges.link(self._client, update.payload.guids[step.node.key], step.foreign_edges)
+        writing.delete(self._client, _with_edges(update.plan))
 
     def _clear_the_way(self, payload: Payload) -> None:
         """A predecessor is read again once it has given up its name, since people can add to it until then."""
@@ -181,58 +213,6 @@ class EntityWriter:
         payload.learn(result.guids)
         return all(step.stored or payload.guids[step.node.key] in result.created for step in steps)
 
-    def _change_annotations(self, steps: list[Step]) -> None:
-        """All additions come before any removal, so that nothing is unmasked in between."""
-        takers: defaultdict[str, list[Step]] = defaultdict(list)
-        annotations = {}
-        for step in steps:
-            for annotation in (
-                *step.attach,
-                *(annotation for annotation in step.refresh if annotation.kind == "metadata"),
-            ):
-                key = digest(annotation._replace(origins=()).content)
-                annotations[key] = annotation
-                takers[key].append(step)
-        for key, annotation in annotations.items():
-            guids = [step.stored.guid for step in takers[key] if step.stored]
-            if annotation.kind == "tag":
-                writing.add_classification(self._client, guids, classification(annotation))
-            elif annotation.kind == "term":
-                glossary.assign(self._client, self._policy.term_guids[annotation.name], guids)
-            else:
-                for guid in guids:
-                    self._set_metadata(guid, annotation.name, annotation.values["value"])
-        for step in steps:
-            self._refresh_classifications(step)
-        for step in steps:
-            for annotation_id in step.detach:
-                self._detach(step, annotation_id)
-
-    def _refresh_classifications(self, step: Step) -> None:
-        updated = []
-        for annotation in step.refresh:
-            if annotation.kind == "tag" and step.stored and (held := annotation_on(step.stored, annotation.id, {})):
-                stored = step.stored.classifications[annotation.name]
-                peoples = ["validityPeriods", *["removePropagationsOnEntityDelete"] * held.propagate]
-                attributes = {"attributes": dict.fromkeys(held.values) | annotation.values}
-                updated.append(classification(annotation) | attributes | {name: stored.get(name) for name in peoples})
-        if updated and step.stored:
-            writing.update_classifications(self._client, step.stored.guid, updated)
-
-    def _detach(self, step: Step, annotation_id: str) -> None:
-        assert step.stored is not None
-        kind, _, name = annotation_id.partition(":")
-        if kind == "tag":
-            writing.remove_classification(self._client, step.stored.guid, name)
-        elif kind == "term":
-            glossary.unassign(self._client, self._policy.term_guids[name], step.stored)
-        else:
-            self._set_metadata(step.stored.guid, name, None)
-
-    def _set_metadata(self, guid: str, name: str, value: str | None) -> None:
-        group, _, attribute = name.partition(".")
-        writing.set_metadata(self._client, guid, {group: {attribute: value}})
-
     def _group_now(self, guid: str) -> Json:
         return next((entity.group for entity in by_guid(self._client, [guid])), {})
 
@@ -245,9 +225,9 @@ class EntityWriter:
         write_group(self._client, guid, {self._policy.reader: ownership.uniting(other).encode()})
         return Written(guid, contended=True)
 
-    def _finish(self, payload: Payload, lock: str, opened: Json, *, clean: bool) -> Written:
+    def _finish(self, payload: Payload, lock: str, opened: Json, held: Stored | None, *, clean: bool) -> Written:
+        """`held` is the entity as it was read back."""
         plan, guid, reader = payload.plan, payload.guids[""], self._policy.reader
-        held = next(by_guid(self._client, [guid]), None)
         if held and not held.active:  # Atlas still takes new columns for a table that another writer has deleted.
             writing.delete(self._client, payload.new_members())
             return Written(guid, contended=True)
