@@ -140,15 +140,20 @@ def test_in_atlas_a_view_has_lineage(mongo, shop, atlas, atlas_settings, namespa
 
 
 def test_collecting_a_source_does_not_wait_for_its_server(source, monkeypatch):
-    answered, closed = threading.Event(), threading.Event()
-    close = pymongo.MongoClient.close
-    monkeypatch.setattr(pymongo.MongoClient, "close", lambda client: answered.wait(5) and (close(client), closed.set()))
+    close, closed, closers = pymongo.MongoClient.close, threading.Event(), []
+
+    def record(client):
+        closers.append(threading.current_thread())
+        close(client)
+        closed.set()
+
+    monkeypatch.setattr(pymongo.MongoClient, "close", record)
     source().databases()
 
     gc.collect()
-    answered.set()
 
     assert closed.wait(30)
+    assert threading.current_thread() not in closers
 
 
 def test_collecting_a_source_does_not_disturb_a_call_under_way(shop, source):
