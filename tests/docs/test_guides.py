@@ -19,8 +19,8 @@ def lake(aws):
     lake.add_table("sales", "orders", "Orders", id="bigint", email="string")
     lake.add_table("sales", "leads", "Leads", id="bigint", mobile="string", geburtstag="date")
     lake.add_table("sales", "newsletters", "Mailings", id="bigint", sender_email="string")
-    columns = {"Columns": [{"Name": "contact", "Type": "string"}]}
-    view = {"TableType": "VIRTUAL_VIEW", "ViewOriginalText": "SELECT email AS contact FROM sales.orders"}
+    columns = {"Columns": [{"Name": "target", "Type": "string"}]}
+    view = {"TableType": "VIRTUAL_VIEW", "ViewOriginalText": "SELECT email AS target FROM sales.orders"}
     aws.put_table("sales", {"Name": "recent", "StorageDescriptor": columns, **view})
     aws.lf_tag(PII, "sales", "orders", "email")
     return lake
@@ -54,7 +54,7 @@ def test_masking_in_ranger(lake, configured, ranger_admin, masking, namespace):
 
     follow_guide("mask-in-ranger.md", configured)
 
-    assert masking.hive(namespace, "sales.recent.contact")
+    assert masking.hive(namespace, "sales.recent.target")
     assert masking.trino(f"{namespace}_2", "hive.sales.orders.email")
     assert not masking.hive(namespace, "sales.orders.id")
 
