@@ -26,9 +26,11 @@ class EarlyReads:
         self._client, self._pool = client, pool
         self._started: dict[Hashable, _Started] = {}
 
-    def start(self, read: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
+    def start(self, read: Callable[[*Arguments], Answer], *arguments: *Arguments) -> Future[Answer]:
         writes, now = self._client.writes, time.monotonic()
-        self._started[read, arguments] = _Started(self._pool.submit(read, *arguments), writes, now)
+        answer = self._pool.submit(read, *arguments)
+        self._started[read, arguments] = _Started(answer, writes, now)
+        return answer
 
     def take(self, read: Callable[[*Arguments], Answer], *arguments: *Arguments) -> Answer:
         """What `read` returns or raises. It is called now unless an early answer will do."""

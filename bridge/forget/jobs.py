@@ -7,7 +7,7 @@ from bridge.context.run import Run
 from bridge.lineage.context import LineageContext
 from bridge.sources.base import Source
 from bridge.state.digests import token
-from bridge.state.flows import FlowRecord, cursor_name, record_of
+from bridge.state.flows import FlowRecord, cursor_name, record_of, resting_key
 from bridge.state.store import find_by_key
 from bridge.state.types import RECORD
 
@@ -21,7 +21,7 @@ def jobs_of_catalog(run: Run, source: Source, identity: str) -> list[FlowRecord]
     context = LineageContext(run)
     key = context.recheck_key(source, identity)
     # A catalog without a namespace has its records under the storage namespace, which may have changed since.
-    searched = context.records.named(context.records.find("watcher", [key])).values()
+    searched = context.records.named(context.records.find("watcher", [key, resting_key(key)])).values()
     ours, others, unsigned = list[FlowRecord](), set[str](), []
     for record in _jobs_in(run, {context.namespace(source), *(record.namespace for record in searched)}):
         if record.recheck_key == key or record.name == cursor_name(key, record.source):

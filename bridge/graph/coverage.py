@@ -82,7 +82,8 @@ class Coverage:
         process = self._graph.processes[edge.process]
         record = self._records.get(process.record or "")
         flows = [flow for flow in record.all_flows if flow.operation == process.operation] if record else []
-        return record, min(flows, key=lambda flow: not flow.name.startswith(process.name), default=None)
+        name = process.name.removeprefix(f"{process.operation} ")
+        return record, min(flows, key=lambda flow: not flow.name.startswith(name), default=None)
 
     def _in_sql(self, spot: BlindSpot, record: FlowRecord, flow: Flow) -> BlindSpot | None:
         """The parser says what it could not trace. Any other column with no edge is a constant."""

@@ -18,11 +18,12 @@ from bridge.lineage.locations import STORAGE
 from bridge.lineage.naming import ITSELF
 from bridge.lineage.resolver import Resolver
 from bridge.lineage.unresolved import advice_on
-from bridge.lineage.writer import FlowWriter, Update
+from bridge.lineage.writer import BeforeDiscarding, FlowWriter, Update
 from bridge.model import Reference, Scope
 from bridge.sql.records import UNPARSED
 from bridge.state import format_1, processes
 from bridge.state.flows import FlowRecord
+from bridge.state.processes import Process
 from bridge.state.types import PROCESS
 
 Pair = tuple[FlowRecord, FlowRecord | None]  # A record as it should be, and as Atlas holds it.
@@ -32,15 +33,22 @@ Item = TypeVar("Item")
 class RecordBatch:
     """One instance serves one batch. A failure is put down to `scope`, or else to the record's own."""
 
-    def __init__(self, context: LineageContext, leaving: Collection[str] = (), scope: Scope | None = None) -> None:
+    def __init__(
+        self,
+        context: LineageContext,
+        leaving: Collection[str] = (),
+        scope: Scope | None = None,
+        before_discarding: BeforeDiscarding | None = None,
+    ) -> None:
         self._context = context
         self._run = context.run
         self._scope = scope
         self._leaving = leaving
-        self._writer = FlowWriter(context, leaving)
+        self._writer = FlowWriter(context, leaving, before_discarding)
         self.resolver = Resolver(context, leaving)
         self._was_caught_up = context.run.search.is_caught_up  # When the resolver began to read.
         self.failed: set[str] = set()
+        self.drawn: dict[str, FlowRecord] = {}  # By name, those that `draw` has changed.
         self.unrelated: dict[str, Collection[Reference]] = {}  # By record, as `Flow.unrelated` has them.
 
     def draw(self, pairs: Sequence[Pair], *, distrust: bool = False) -> None:
@@ -61,8 +69,11 @@ class RecordBatch:
 
         halving(items, attempt, lambda item, error: self._fail(record_for(item), error), is_own_fault)
 
-    def discard(self, records: Iterable[FlowRecord], *, was_wrong: bool = False) -> None:
-        self._write([Update(record, record, {}, discard=True, was_wrong=was_wrong) for record in records])
+    def discard(
+        self, records: Iterable[FlowRecord], *, was_wrong: bool = False, successors: Sequence[Process] = ()
+    ) -> None:
+        """`successors` are processes in Atlas that take over what people added to those of these records."""
+        self._write([Update(r, r, {}, discard=True, was_wrong=was_wrong, successors=successors) for r in records])
 
     def keep(self, pairs: Iterable[Pair]) -> None:
         """Store records as they are, to be drawn later."""
@@ -179,12 +190,16 @@ class RecordBatch:
             retiring=(),
             ends_digest=drawing.ends_digest(),
             gaps=gaps_in(drawing, self.resolver),
+            rests=self._may_rest(drawing),
             mentions=drawing.mentions(self._run.config.path_namespace),
         )
-        # A new digest alone only saves later reads, so it waits for a run that writes anyway.
-        if earlier and earlier.ends_digest and not self._context.has_changed_tables:
+        # A new digest alone only saves later reads, so it waits for a run that writes anyway. Thousands of runs that
+        # have drawn nothing may name one table, and are not written again whenever that changes.
+        is_undrawn = bool(record.ran_at) and not wanted
+        if earlier and earlier.ends_digest and (is_undrawn or not self._context.has_changed_tables):
             earlier = replace(earlier, ends_digest=record.ends_digest)
         if record != earlier:
+            record = replace(record, undrawn_since=_undrawn_since(record, earlier) if is_undrawn else 0)
             # An old run says nothing of the columns that its tables have today.
             is_new_run = earlier is None or not earlier.ends_digest or earlier.ran_at != record.ran_at
             update = Update(record, earlier, wanted, rewritten=drawing.rewritten(is_new_run=is_new_run))
@@ -192,7 +207,16 @@ class RecordBatch:
                 update.was_wrong = was_wrong(drawing, earlier, self._context.namer, self.unrelated.get(record.name, ()))
             outputs = (guid for process in update.added for guid in process.outputs)
             self._context.keeper.to_review.update(filter(self.resolver.may_keep, (*update.rewritten, *outputs)))
+            self.drawn[record.name] = record
             yield update
+
+    def _may_rest(self, drawing: Drawing) -> bool:
+        """The records of a source that lists all its flows are read anyway, to see which have gone."""
+        record = drawing.record
+        is_listed = any(source.lists_all_flows for source in self._run.sources if source.name == record.source)
+        if record.is_definition or not record.ran_at or is_listed or drawing.definitions:
+            return False
+        return all(map(self._context.namer.is_plain, drawing.references()))
 
     def _report(self, drawing: Drawing, earlier: FlowRecord | None) -> None:
         """All is counted on every run, and told when the flow is new or has changed."""
@@ -215,6 +239,13 @@ class RecordBatch:
             is_told = missing or all(cause == UNPARSED for _, cause in untraced)
             if has_output and not is_told and (is_news or not earlier or untraced != untraced_in(earlier)):
                 self._context.warn("lineage_untraced", record.scope, f"{_subject(record)} {explained(untraced)}")
+
+
+def _undrawn_since(record: FlowRecord, earlier: FlowRecord | None) -> float:
+    """Only a new run, or the loss of its last process, starts the time anew."""
+    if earlier is None or earlier.drawn or earlier.ran_at != record.ran_at:
+        return time.time()
+    return earlier.undrawn_since or earlier.written
 
 
 def _is_news(record: FlowRecord, earlier: FlowRecord | None) -> bool:

@@ -29,6 +29,7 @@ class LineageContext:
         self.planned: dict[str, Mapping[str, str | None]] = {}
         self.has_changed_tables = False
         self.has_lost_edges = False
+        self.has_written_runs = False  # Whether the record of a statement or job has been written or removed.
         self.retired: set[str] = set()  # The names of processes. A dry run may meet one twice, since it stays.
         self.views: dict[str, Query] = {}  # By record, the queries that this run has seen unmasked.
         self.has_builds = any(source.states_builds and source.settings.lineage for source in run.sources)

@@ -125,7 +125,7 @@ class Drawing:
         )
 
     def columns_then(self) -> dict[str, dict[str, str]]:
-        return columns_to_remember(self.record, self._consulted_columns() if self.record.derived else self._columns())
+        return columns_to_remember(self.record, self._consulted_columns() if self.record.derived else self.columns())
 
     def guids(self) -> dict[str, str]:
         tables = ((ref, end) for ref, end in self.ends().items() if ref != ITSELF and ref.system not in STORAGE)
@@ -159,7 +159,7 @@ class Drawing:
         for flow, *sides in self.edges():
             inputs, outputs = ({self._resolver.guid(end) or "" for end in side} for side in sides)
             attributes = {
-                "name": flow.name[:LONGEST_NAME] or flow.operation,
+                "name": self._title(flow)[:LONGEST_NAME],
                 "queryText": flow.sql,
                 "lastRun": flow.ran_at and flow.ran_at.astimezone(UTC).isoformat(timespec="seconds"),
             }
@@ -172,7 +172,7 @@ class Drawing:
 
     def rewritten(self, *, is_new_run: bool) -> dict[str, float]:
         """By guid, the tables and columns that hold only what their edges here show, with the time since when."""
-        ends, columns, found = self.ends(), self._columns() if self.has_columns else {}, dict[str, float]()
+        ends, columns, found = self.ends(), self.columns() if self.has_columns else {}, dict[str, float]()
         if self.record.follows and (view := ends[ITSELF]):
             untraced = {each.column.lower() for flow in self.flows for each in flow.untraced if self._is_resolved(flow)}
             return dict.fromkeys([view.guid or "", *_traced(columns.get(ITSELF), untraced).values()], ALWAYS)
@@ -205,20 +205,20 @@ class Drawing:
         stated = {edge.output.column.lower() for edge in edges}
         yield from (guid for name, guid in _traced(own, unknown).items() if is_statement or name.lower() in stated)
 
-    def _columns(self) -> dict[Reference, Columns]:
+    def columns(self) -> dict[Reference, Columns]:
         """Of each end that has any."""
         today = ((reference, self._resolver.columns(end)) for reference, end in self.ends().items())
         meant = ((reference, columns_meant(self.record, reference, columns)) for reference, columns in today)
         return {reference: columns for reference, columns in meant if columns and columns.names}
 
     def _consulted_columns(self) -> dict[Reference, Columns]:
-        columns = self._columns() if self.has_columns else {}
+        columns = self.columns() if self.has_columns else {}
         return {table: columns[table] for table in sorted({*(self.record.consulted or ()), ITSELF} & columns.keys())}
 
     def _column_processes(self, flow: Flow) -> Iterator[Process]:
         if not has_column_edges(flow):
             return
-        columns = self._columns()
+        columns = self.columns()
 
         def guid(field: Field) -> str | None:
             return columns[field.dataset].guid(field.column) if field.dataset in columns else None
@@ -233,8 +233,16 @@ class Drawing:
         for output, masked, inputs in nesting.widened(feeding):
             if inputs := inputs - {output}:
                 label = labels.get(output) or nesting.names[output]
-                attributes = {"name": f"{flow.name}: {label}"[-LONGEST_NAME:], "masked": masked}
+                attributes = {"name": f"{self._title(flow)}: {label}"[-LONGEST_NAME:], "masked": masked}
                 yield self._process(COLUMN_PREFIX, flow, attributes, inputs, {output})
+
+    def _title(self, flow: Flow) -> str:
+        """A flow that is named after one of its tables gets its operation in front, which tells the two apart."""
+        tables = {"", self.table.lower(), *("".join(name.path[-1:]).lower() for name in flow.references)}
+        is_namesake = flow.name.lower() in tables or (
+            " " not in flow.name and flow.name.lower().split(".")[-1] in tables
+        )
+        return f"{flow.operation} {flow.name}".strip() if is_namesake else flow.name
 
     def _process(self, prefix: str, flow: Flow, attributes: Json, inputs: set[str], outputs: set[str]) -> Process:
         record, sides = self.record, (tuple(sorted(inputs)), tuple(sorted(outputs)))

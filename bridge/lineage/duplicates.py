@@ -9,14 +9,16 @@ from typing import NamedTuple
 from bridge.atlas import writing
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.reading import Depth, by_guid, search
-from bridge.atlas.stored import GROUP, Stored
+from bridge.atlas.stored import GROUP, Json, Stored
 from bridge.common.batching import chunks
 from bridge.context.report import Change
+from bridge.context.run import Run
 from bridge.lineage.context import LineageContext
 from bridge.model import BridgeError, Scope
 from bridge.state import processes
 from bridge.state.digests import token
 from bridge.state.duplicates import find_duplicates, merge
+from bridge.state.flow_store import at_or_after
 from bridge.state.flows import entity_of, record_of
 from bridge.state.names import is_parked, true_name
 from bridge.state.paths import SCHEMES
@@ -41,19 +43,37 @@ class _Sighting(NamedTuple):
 
 def records_through(client: AtlasClient, entities: Iterable[Stored]) -> set[str]:
     """The names of the records whose processes touch these entities."""
-    guids = processes.through(entities)
+    return records_of(client, processes.through(entities))
+
+
+def records_of(client: AtlasClient, guids: Iterable[str]) -> set[str]:
+    """The names of the records of these processes."""
     return {name for process in by_guid(client, guids) if (name := process.attributes.get("flow"))}
+
+
+def written_since(run: Run, namespaces: Collection[str], timestamp: str, since: float) -> Json:
+    """A search's filter for the paths, processes and records of these namespaces."""
+    in_namespace = [
+        {"attributeName": f"{GROUP}.lineage", "operator": "eq", "attributeValue": token(namespace)}
+        for namespace in sorted({*namespaces, run.config.path_namespace})
+    ]
+    criteria = [{"condition": "OR", "criterion": in_namespace}, at_or_after(timestamp, since)]
+    return {"condition": "AND", "criterion": criteria}
 
 
 class LineageRepair:
     def __init__(self, context: LineageContext) -> None:
         self._context = context
         self._run = context.run
+        self._since = 0.0
         self.to_redraw: set[str] = set()  # To be drawn again: their ends were merged, or they have processes to spare.
         self.processes: defaultdict[str, set[str]] = defaultdict(set)  # The names of recent processes, by record.
 
-    def tidy(self, scope: Scope, namespaces: Collection[str], rechecked: Collection[str]) -> None:
-        """Merge duplicates, and note the processes of the records that will be read next."""
+    def tidy(self, scope: Scope, namespaces: Collection[str], rechecked: Collection[str], since: float) -> None:
+        """Merge the duplicates that are this new, and note the processes of the records that will be read next."""
+        self._since = 0 if self._run.options.backfill else max(since, time.time() - RECENT_SECONDS)
+        self.to_redraw.clear()
+        self.processes.clear()
         seen: set[int] = set()  # Hashes, to spare memory; a repeat is rare, and costs a second search.
         repeated = set()
         further: Counter[str] = Counter()  # By record, how many processes it has besides its first.
@@ -98,20 +118,11 @@ class LineageRepair:
                 yield from self._recent_of_type(type_name, showing, namespaces)
 
     def _recent_of_type(self, type_name: str, showing: list[str], namespaces: Collection[str]) -> Iterator[_Sighting]:
-        since = 0 if self._run.options.backfill else int((time.time() - RECENT_SECONDS) * 1000)
-        in_namespace = [
-            {"attributeName": f"{GROUP}.lineage", "operator": "eq", "attributeValue": token(namespace)}
-            for namespace in sorted({*namespaces, self._run.config.path_namespace})
-        ]
-        criteria = [
-            {"condition": "OR", "criterion": in_namespace},
-            {"attributeName": "__timestamp", "operator": "gte", "attributeValue": str(since)},
-        ]
         query = {
             "typeName": type_name,
             "excludeDeletedEntities": True,
             "attributes": showing,
-            "entityFilters": {"condition": "AND", "criterion": criteria},
+            "entityFilters": written_since(self._run, namespaces, "__timestamp", self._since),
         }
         for header in search(self._run.client, query):
             values = header.get("attributes") or {}

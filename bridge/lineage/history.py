@@ -8,6 +8,7 @@ from bridge.common.batching import chunks
 from bridge.lineage.batch import RecordBatch
 from bridge.lineage.builds import build_records
 from bridge.lineage.context import LineageContext
+from bridge.lineage.folding import Folding
 from bridge.lineage.jobs import added_up, is_sibling, job_records, with_flow
 from bridge.lineage.moves import Moves, time_written
 from bridge.lineage.open_runs import completed
@@ -113,9 +114,10 @@ class HistoryReader:
         for record in mover.applied(records, moves):
             if not _is_older(record, latest.get(record.name)):
                 latest[record.name] = record
+        held = self._context.records.named(latest)
+        latest = {record.name: record for record in Folding(self._context, batch).placed([*latest.values()], held)}
         self.seen.update(latest)
         for some in chunks(latest.values()):
-            held = self._context.records.named(record.name for record in some)
             pairs = [(record, held.get(record.name)) for record in some]
             batch.draw([(self._merged(record, earlier), earlier) for record, earlier in pairs])
         mover.finish(latest)
@@ -156,9 +158,11 @@ class HistoryReader:
             ends=held.ends,
             ends_as_of=held.ends_as_of,
             heard_at=held.heard_at,
+            undrawn_since=held.undrawn_since,
             drawn=held.drawn,
             retiring=held.retiring,
             ends_digest=held.ends_digest,
+            rests=held.rests,
             mentions=held.mentions,
         )
 

@@ -39,7 +39,7 @@ def columns_meant(record: FlowRecord, reference: Reference, today: Columns | Non
         return today
     today = today or Columns({})
     live = set(today.guids.values())
-    if record.derived is None or not _has_final_columns(record):
+    if record.derived is None or not has_final_columns(record.ran_at):
         renamed = {name: guid for name, guid in then.items() if guid in live and today.guid(name) != guid}
         return today.with_earlier_names(renamed)
     guids = {name: guid if guid in live else today.guid(name) or "" for name, guid in then.items()}
@@ -56,7 +56,7 @@ def columns_to_remember(record: FlowRecord, today: dict[Reference, Columns]) -> 
     defined = () if statement.operation in _FILL_EXISTING_COLUMNS else statement.outputs
     positional = (table for table, columns in today.items() if columns.is_ordered and table not in defined)
     seen = {end_key(table): dict(today[table].guids) for table in positional}
-    return seen | record.columns_then if _has_final_columns(record) else record.columns_then | seen
+    return seen | record.columns_then if has_final_columns(record.ran_at) else record.columns_then | seen
 
 
 def _named_by_edges(record: FlowRecord, today: dict[Reference, Columns]) -> dict[str, dict[str, str]]:
@@ -68,5 +68,5 @@ def _named_by_edges(record: FlowRecord, today: dict[Reference, Columns]) -> dict
     return dict(seen)
 
 
-def _has_final_columns(record: FlowRecord) -> bool:
-    return time.time() > (record.ran_at or 0) + REORDERING_SECONDS
+def has_final_columns(ran_at: float | None) -> bool:
+    return time.time() > (ran_at or 0) + REORDERING_SECONDS

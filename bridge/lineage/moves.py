@@ -4,6 +4,7 @@ A move is a rename, or the copy out of a dbt scratch table that lies in another 
 and in different runs, so the last moves from and to each name are kept in Atlas.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -85,7 +86,11 @@ class Moves:
 
     def _pair(self, name: str) -> Pair:
         moves, namespace = tuple(self._moves[name][-MOST_MOVES:]), self._context.namespace(self._source)
-        return FlowRecord(name, self._source.name, namespace, parts=moves), self._held[name]
+        held = self._held[name]
+        if held and held.parts == moves and held.rests:
+            return held, held
+        record = FlowRecord(name, self._source.name, namespace, parts=moves, recheck_key=self._recheck_key)
+        return replace(record, rests=True, undrawn_since=time.time()), held
 
     def _name(self, table: Reference) -> str:
         return token("moves", self._recheck_key, self._batch.resolver.spelled(table))

@@ -6,6 +6,7 @@ from urllib.parse import quote_plus
 
 from bridge.atlas.limits import MAX_QUALIFIED_NAME
 from bridge.context.run import Run
+from bridge.lineage.locations import STORAGE
 from bridge.model import Query, Reference, Scope, Shape, SourceError
 from bridge.model.paths import is_file_name, location_outline, outline, written_paths
 from bridge.model.shape import HIVE
@@ -74,6 +75,19 @@ class Namer:
             name = self._settings.without_scratch(".".join(reference.path[-2:]).lower())
             return [Candidate(HIVE.table.type, f"{name}@{self._hook_namespace}", by_hook=True)]
         return list(dict.fromkeys(covered or (candidate for candidate, _ in found)))
+
+    def is_plain(self, reference: Reference) -> bool:
+        """Whether it means one table that this config syncs, or else nothing at all."""
+        if reference.system in STORAGE or self._silent:
+            return False
+        found = (match for source, shape in self._catalogs for match in self._in_source(source, shape, reference))
+        tables = self.tables(reference)
+        return not tables or (len(tables) == 1 and any(is_covered for _, is_covered in found))
+
+    @property
+    def has_asked_in_vain(self) -> bool:
+        """Whether a source could not say which names are its own."""
+        return bool(self._silent)
 
     def is_foreign(self, reference: Reference) -> bool:
         """Whether it is on a server that a source lists, in a catalog that no source is known by."""

@@ -75,15 +75,25 @@ def with_columns_renewed(record: FlowRecord, columns: ColumnNames) -> FlowRecord
     known, query = record.derived, record.query
     if known is None or query is None or record.problem:
         return record
+    traced = (flow for each in (query, *record.alike) for flow in _traced_again(record, each, columns))
+    if not (same := [flow for flow in traced if flow.outputs == known.outputs]):
+        return replace(record, schemas="") if record.home else record
+    renewed = _renewed(known, united(same))
+    if record.folded:  # The statements whose text is gone keep their edges.
+        renewed = united([known, renewed])._replace(untraced=renewed.untraced)
+    return replace(record, derived=renewed)
+
+
+def _traced_again(record: FlowRecord, masked: Query, columns: ColumnNames) -> list[Flow]:
     for filler in ("'1'", "1"):  # Some places take only a string, and others only a number.
-        filled = query._replace(sql=query.sql.replace("?", filler))
+        filled = masked._replace(sql=masked.sql.replace("?", filler))
         try:
             flows, unparsed = (_view_flows(filled, columns), {}) if record.home else statement_flows(filled, columns)
         except Unparsed:
             continue
-        if not unparsed and (same := [flow for flow in flows if flow.outputs == known.outputs]):
-            return replace(record, derived=_renewed(known, united(same)))
-    return replace(record, schemas="") if record.home else record
+        if flows and not unparsed:
+            return flows
+    return []
 
 
 def _renewed(known: Flow, fresh: Flow) -> Flow:

@@ -23,10 +23,13 @@ from bridge.model.paths import (
     without_numbers,
 )
 from bridge.sql.records import Unordered
+from bridge.state import processes
 from bridge.state.group import readers_in
 from bridge.state.kept import KEPT
 from bridge.state.locks import last_write
 from bridge.state.ownership import was_renamed
+
+WRITTEN_BY = "outputFromProcesses"
 
 
 class End(NamedTuple):
@@ -81,6 +84,7 @@ class Resolver:
         self._by_guid: dict[str, Stored | None] = {}
         self._created: dict[str, str] = {}
         self._columns: dict[str, Columns] = {}
+        self._processes_into: dict[str, set[str]] = {}  # By guid, ours that ended there when it was read.
         self._classified: set[str] = set()  # The columns that have a propagating classification of their own.
         self.nesting = Nesting()  # Of the tables whose columns have been read.
 
@@ -110,10 +114,18 @@ class Resolver:
         complete_members(self._run.client, tables, {s.field.link for s in shapes.values() if s.field and s.field.link})
         for table in tables:
             shape = shapes[table.guid]
+            self._processes_into[table.guid] = processes.through([table], [WRITTEN_BY])
             self._columns[table.guid] = _columns(table, shape, self._leaving)
             if shape.field and shape.field.link and table.related(shape.field.link.down):
                 self.nesting.add(self._columns[table.guid].guids, self._holding_more(table, shape.field.type))
             self._classified.update(guid for guid, member in table.members.items() if _may_keep(member))
+
+    def processes_into(self, ends: Iterable[End]) -> set[str]:
+        """The guids of our table-level processes that end at these."""
+        guids = {end.guid for end in ends if end.guid and not end.guid.startswith(PLANNED)}
+        for entity in by_guid(self._run.client, guids - self._processes_into.keys(), Depth.LINKS):
+            self._processes_into[entity.guid] = processes.through([entity], [WRITTEN_BY])
+        return {process for guid in guids for process in self._processes_into.get(guid, ())}
 
     def may_keep(self, guid: str) -> bool:
         """Whether an entity that has been read may have a kept classification. Columns come without our group."""

@@ -5,7 +5,7 @@ the old ones go, so that a propagated classification never lapses.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bridge.atlas import writing
@@ -14,12 +14,15 @@ from bridge.context.report import Change, Detail
 from bridge.lineage.context import LineageContext
 from bridge.lineage.keeping import Cause
 from bridge.lineage.planned import is_planned
-from bridge.model import BridgeError
+from bridge.model import BridgeError, Scope
 from bridge.propagation.spread import Cut
 from bridge.state import processes
 from bridge.state.flows import FlowRecord, entity_of
 from bridge.state.processes import Process
 from bridge.state.types import PROCESS
+
+# It is called for records whose processes are gone, while a killed run would still find them again.
+BeforeDiscarding = Callable[[Scope, Sequence[FlowRecord]], None]
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Update:
     is_kept: bool = False  # Only the record is stored. Its processes stay as they are.
     rewritten: Mapping[str, float] = field(default_factory=dict)  # As `Drawing.rewritten` gives it.
     was_wrong: bool = False  # No data ever passed along the processes that go, so nothing keeps what they carried.
+    successors: Sequence[Process] = ()  # Of another record. They get what people added to the processes that go.
 
     def __post_init__(self) -> None:
         self.before = self.earlier.drawn if self.earlier and not self.is_kept else {}
@@ -55,11 +59,14 @@ class Update:
 
 
 class FlowWriter:
-    def __init__(self, context: LineageContext, leaving: Collection[str] = ()) -> None:
+    def __init__(
+        self, context: LineageContext, leaving: Collection[str] = (), before_discarding: BeforeDiscarding | None = None
+    ) -> None:
         self._context = context
         self._run = context.run
         self._client = context.run.client
         self._leaving = leaving
+        self._before_discarding = before_discarding
 
     def write(self, updates: Sequence[Update]) -> list[tuple[FlowRecord, Exception]]:
         """Returns what could not be written. A record that cannot be read is never overwritten."""
@@ -131,7 +138,7 @@ class FlowWriter:
         create(client, [item for update in updates for item in update.to_send], patience)
         self._run.propagation.drew(process.name for update in updates for process in update.added)
         for update in updates:
-            processes.hand_over(client, update.retiring, update.to_send)
+            processes.hand_over(client, update.retiring, update.successors or update.to_send)
         self._keep_classifications(updates)
         retiring = [guid for update in updates for guid in update.retiring]
         is_spreading = bool(retiring) and not self._run.propagation.wait()
@@ -145,7 +152,10 @@ class FlowWriter:
         processes.create(client, [item for update in resumed for item in update.to_send], patience)
         if kept := [entity_of(update.record) for update in updates if not update.discard]:
             writing.upsert(client, kept)
-        discarded = [update.earlier.guid for update in updates if update.discard and update.earlier]
+        leaving = [update.earlier for update in updates if update.discard and update.earlier]
+        if leaving and self._before_discarding:
+            self._before_discarding(scope, leaving)
+        discarded = [record.guid for record in leaving]
         writing.delete(client, discarded)
         self._context.purge(scope, discarded)
         self._tell(updates)
@@ -154,6 +164,7 @@ class FlowWriter:
         """Column processes are only counted."""
         for update in updates:
             record = update.record
+            self._context.has_written_runs |= bool(record.ran_at)
             if record.stored_at:
                 with self._context.lock:
                     self._context.recent.add(record)

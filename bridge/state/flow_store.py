@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from bridge.atlas.client import AtlasClient
-from bridge.atlas.reading import by_name, search_any
+from bridge.atlas.reading import by_name, search, search_any
+from bridge.atlas.stored import Json
 from bridge.atlas.types import TypeRegistry
 from bridge.common.batching import chunks
 from bridge.state.flows import HAS_GAPS, FlowRecord, record_of, table_record_name
@@ -28,11 +29,25 @@ class FlowStore:
         types = self._types.ancestry(type_name) - self._types.ancestry("DataSet")
         return [table_record_name(each, qualified_name) for each in sorted(types)]
 
+    def changed_since(self, keys: Sequence[str], since: float) -> Iterator[str]:
+        """The names of the records that have one of these recheck keys, and were written at that time or later."""
+        watchers = [{"attributeName": "watcher", "operator": "eq", "attributeValue": key} for key in keys]
+        criteria = [{"condition": "OR", "criterion": watchers}, at_or_after("__modificationTimestamp", since)]
+        filters = {"condition": "AND", "criterion": criteria}
+        query = {"typeName": RECORD, "excludeDeletedEntities": True, "entityFilters": filters}
+        return _names(search(self._client, query))
+
     def find(self, attribute: str, tokens: Sequence[str]) -> Iterator[str]:
         """The names of the records that hold one of the tokens. It goes through the search index, which may lag."""
         if not self._types.exists(RECORD):
-            return
+            return iter(())
         operator = "contains" if attribute == "mentions" else "eq"
-        for header in search_any(self._client, RECORD, attribute, tokens, operator):
-            if name := (header.get("attributes") or {}).get("qualifiedName"):
-                yield name
+        return _names(search_any(self._client, RECORD, attribute, tokens, operator))
+
+
+def at_or_after(attribute: str, seconds: float) -> Json:
+    return {"attributeName": attribute, "operator": "gte", "attributeValue": str(int(seconds * 1000))}
+
+
+def _names(headers: Iterable[Json]) -> Iterator[str]:
+    return filter(None, ((header.get("attributes") or {}).get("qualifiedName") for header in headers))

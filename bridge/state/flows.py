@@ -63,6 +63,10 @@ class FlowRecord:
     cursor: str | None = None
     parts: tuple[Flow, ...] = ()  # Of the runs that wait for more events, or the last moves from and to a name.
     moved: Flow | None = None  # The last step that took what the run wrote to a table of another name.
+    # If it stands for several statements with the same edges: when the latest ran, by the record name that each would
+    # have alone; and those, besides `query`, whose tables may still turn out to have had other columns.
+    folded: dict[str, float] = field(default_factory=dict)
+    alike: tuple[Query, ...] = ()
     # What came of parsing `query`.
     derived: Flow | None = None
     problem: str | None = None
@@ -74,12 +78,14 @@ class FlowRecord:
     ends: dict[str, str] = field(default_factory=dict)  # The guid of each reference, which outlasts a rename.
     ends_as_of: float | None = None  # The time of the run for which the ends were found.
     heard_at: float = 0  # When they were first looked for, for that run.
+    undrawn_since: float = 0  # Since when that run has had no process, or a name no new move.
     drawn: dict[str, str] = field(default_factory=dict)  # Each process's digest by name, or "" if it may be missing.
     retiring: tuple[str, ...] = ()  # The guids of the processes that are being removed.
     ends_digest: str = ""  # A digest of the state of all its ends. It is empty while there is work left.
     gaps: tuple[Gap, ...] = ()
     # The keys by which the search index finds the record.
     recheck_key: str = ""  # A hash of the owning source. It is set when this lineage depends on other tables.
+    rests: bool = False  # Only a change to this config's tables can affect it, so not every sync has to read it.
     mentions: tuple[str, ...] = ()
     stored_at: str = ""
     # These describe the entity that holds the record, and are not stored in it.
@@ -178,6 +184,8 @@ _RECORD = codec.record(
     cursor=codec.TEXT,
     parts=FLOWS,
     moved=_FLOW,
+    folded=codec.by_key(codec.NUMBER),
+    alike=codec.many(QUERY),
     derived=_FLOW,
     problem=codec.TEXT,
     consulted=_REFERENCES,
@@ -186,11 +194,13 @@ _RECORD = codec.record(
     ends=codec.by_key(codec.TEXT),
     ends_as_of=codec.NUMBER,
     heard_at=codec.NUMBER,
+    undrawn_since=codec.NUMBER,
     drawn=codec.by_key(codec.TEXT),
     retiring=_TEXTS,
     ends_digest=codec.TEXT,
     gaps=codec.many(codec.record(Gap, kind=codec.TEXT, target=codec.TEXT, sources=_TEXTS, cause=codec.TEXT)),
     recheck_key=codec.TEXT,
+    rests=codec.FLAG,
     mentions=_TEXTS,
     stored_at=codec.TEXT,
 )
@@ -213,11 +223,18 @@ def cursor_name(recheck_key: str, source: str) -> str:
     return token("cursor", recheck_key, source)
 
 
+def resting_key(recheck_key: str) -> str:
+    """It takes the place of the `recheck_key` in the search index while a record is at rest."""
+    return token("resting", recheck_key)
+
+
 def entity_of(record: FlowRecord) -> Json:
+    is_at_rest = record.rests and bool(record.ends_digest or record.parts)
+    key = resting_key(record.recheck_key) if is_at_rest else record.recheck_key
     attributes = {
         "qualifiedName": record.name,
         "content": f"{FORMAT}:{codec.pack(_RECORD.encode(record))}",
-        "watcher": record.recheck_key or None,  # Atlas cannot rename an attribute, so this one keeps its first name.
+        "watcher": key or None,  # Atlas cannot rename an attribute, so this one keeps its first name.
         "mentions": " ".join([*record.mentions[:MOST_MENTIONS], *([HAS_GAPS] if record.gaps else ())]) or None,
         "storedAt": record.stored_at or None,
     }

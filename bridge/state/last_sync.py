@@ -28,6 +28,15 @@ class Slot(NamedTuple):
         return f"last sync {self.key} {self.shard}/{self.shards}"
 
 
+class LineageCheck(NamedTuple):
+    """What a sync of everything has looked at, and the next one need not."""
+
+    tables: str = ""  # A digest of the tables for which all flow records at rest were up to date.
+    until: float = 0  # When they are to be looked at all the same.
+    since: float = 0  # No entity that lineage wrote before this is a duplicate.
+    written: int = 0  # How many it had written since then, all of which were looked at too.
+
+
 class LastSync(NamedTuple):
     slot: Slot
     ended: float
@@ -37,6 +46,7 @@ class LastSync(NamedTuple):
     failures: int = 0
     causes: tuple[str, ...] = ()  # Of the first few failures.
     catalogs: tuple[str, ...] = ()  # Those that the source was reading, as `catalog_name` spells them.
+    lineage: LineageCheck | None = None
 
     @property
     def outcome(self) -> object:
@@ -54,6 +64,7 @@ _CODEC = record(
     failures=NUMBER,
     causes=many(TEXT),
     catalogs=many(TEXT),
+    lineage=record(LineageCheck, tables=TEXT, until=NUMBER, since=NUMBER, written=NUMBER),
 )
 
 
@@ -86,7 +97,7 @@ def write(client: AtlasClient, records: Iterable[LastSync]) -> None:
 
 
 def _decoded(entities: Iterable[Stored]) -> dict[Slot, LastSync]:
-    """A damaged record counts as none, and the next run replaces it. Nothing but `status` depends on it."""
+    """A damaged record counts as none, and the next run replaces it. That costs only reads."""
     records: list[LastSync] = []
     for entity in entities:
         with suppress(*DAMAGE):

@@ -73,9 +73,9 @@ def find(client: AtlasClient, names: Collection[str]) -> dict[str, str]:
     }
 
 
-def through(entities: Iterable[Stored]) -> set[str]:
+def through(entities: Iterable[Stored], sides: Collection[str] = PROCESS_SIDES) -> set[str]:
     """The guids of our table-level processes that start or end at these entities."""
-    ends = (end for entity in entities for side in PROCESS_SIDES for end in entity.related(side))
+    ends = (end for entity in entities for side in sides for end in entity.related(side))
     return {end["guid"] for end in ends if end["typeName"] == PROCESS}
 
 

@@ -24,7 +24,7 @@ from bridge.state.store import write_group
 from bridge.state.types import RUN
 from bridge.sync.planning.drift import has_drifted, may_have_drifted
 
-CHECKPOINT_FROM = 1000  # Columns. Fewer cost less to list again than a checkpoint does to keep.
+CHECKPOINT_FROM = 50  # Columns. Fewer cost less to list again than a checkpoint does to keep.
 IN_FLIGHT_MILLISECONDS = 1000  # An edit has the time at which its request began.
 TABLES_AT_ONCE = 100
 _CREATED, _MODIFIED = "__timestamp", "__modificationTimestamp"

@@ -1,6 +1,8 @@
 """What a run does last, however it went: it records its outcome for `status`, and notifies the targets."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 
 from bridge.atlas.errors import AtlasError, AtlasUnavailable
 from bridge.context.run import Run
@@ -8,6 +10,7 @@ from bridge.model import ConfigError, Scope
 from bridge.notify.notifier import Notifier
 from bridge.sources.base import Source
 from bridge.state import last_sync
+from bridge.state.last_sync import LastSync, LineageCheck, Slot
 from bridge.sync.last_sync import configured_key, record_last_sync, stored_records
 from bridge.sync.source import SourceSync
 
@@ -23,10 +26,19 @@ class Ending:
         }
         partial = {configured_key(source.name) for source in run.sources if source.name not in whole}
         self._full = set() if run.options.is_part else set(map(configured_key, whole)) - partial
+        self.check: LineageCheck | None = None  # What lineage has looked at in this run.
+        self._earlier: Future[dict[Slot, LastSync]] | None = None
 
     def read_early(self) -> None:
         if self._full and last_sync.is_defined(self._run.types):
-            self._run.early.start(stored_records, self._run, frozenset(self._full))
+            self._earlier = self._run.early.start(stored_records, self._run, frozenset(self._full))
+
+    def last_check(self) -> LineageCheck | None:
+        """What lineage had looked at by the end of the last full run."""
+        with suppress(AtlasError):  # Lineage then looks at everything.
+            if self._earlier and (stored := self._earlier.result()):
+                return stored[min(stored)].lineage
+        return None
 
     def finish(self, syncs: Sequence[SourceSync]) -> None:
         run = self._run
@@ -52,7 +64,7 @@ class Ending:
             catalogs.get(configured_key(parts.source.name), set()).add(name)
         try:
             if last_sync.is_defined(self._run.types):
-                record_last_sync(self._run, catalogs)
+                record_last_sync(self._run, catalogs, self.check)
         except (AtlasError, AtlasUnavailable) as error:
             for key in catalogs:
                 self._run.warn(Scope(key), f"`status` will not show this run, which could not be recorded. {error}")

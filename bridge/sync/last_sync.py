@@ -8,7 +8,7 @@ from bridge.context.report import Report
 from bridge.context.run import Run
 from bridge.state import last_sync
 from bridge.state.digests import digest, token
-from bridge.state.last_sync import LastSync, Slot
+from bridge.state.last_sync import LastSync, LineageCheck, Slot
 
 REWRITE_SECONDS = 3600
 MOST_CAUSES = 5
@@ -31,7 +31,7 @@ def stored_records(run: Run, keys: frozenset[str]) -> dict[Slot, LastSync]:
     return last_sync.read(run.client, (_slot(run, key) for key in sorted(keys)))
 
 
-def record_last_sync(run: Run, catalogs: Mapping[str, Collection[str]]) -> None:
+def record_last_sync(run: Run, catalogs: Mapping[str, Collection[str]], check: LineageCheck | None) -> None:
     """`catalogs` has the key of each source that was to be read in full, with the catalogs that it reached."""
     slots = {key: _slot(run, key) for key in catalogs}
     stored, now = run.early.take(stored_records, run, frozenset(catalogs)), run.client.clock.now()
@@ -42,7 +42,11 @@ def record_last_sync(run: Run, catalogs: Mapping[str, Collection[str]]) -> None:
         if earlier and not current.is_complete:
             known = tuple(sorted({*earlier.catalogs, *current.catalogs}))
             current = current._replace(completed=earlier.completed, catalogs=known)
-        if not earlier or current.outcome != earlier.outcome or abs(now - earlier.ended) >= REWRITE_SECONDS:
+        if slot == min(slots.values()):  # One record holds it for all.
+            current = current._replace(lineage=check or (earlier.lineage if earlier else None))
+        is_news = not earlier or current.outcome != earlier.outcome
+        is_check_new = earlier and run.has_written and current.lineage not in (None, earlier.lineage)
+        if is_news or is_check_new or (earlier and abs(now - earlier.ended) >= REWRITE_SECONDS):
             due.append(current)
     last_sync.write(run.client, due)
 

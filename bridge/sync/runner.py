@@ -90,19 +90,21 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]], ending: Ending)
     lineage, twins = LineageRun(run), TwinPhase(run)
     is_full = any(scope.is_whole_source for scope in everything)
     checked = _ask_about_the_server(run) if is_full and not run.options.dry_run else None
+    if not run.options.dry_run:
+        ending.read_early()
     syncs = _sync_tables(run, scopes, lineage, everything)
     _warn_of_empty_scopes(run, everything, syncs)
     if checked and syncs:
         _repair_first_classifications(run, everything, syncs, checked)
     if is_full and not (run.has_written or run.stopping):
-        _read_early_for_the_end(run, ending)
+        _read_early_for_the_end(run)
     with run.failing_only(*(scope for scope in everything if scope not in run.report.unfinished)):
         run.checkpoint()
         # New tables may complete a flow that was stored a moment ago. And a command that follows, such as `check`,
         # finds databases by search.
         if lineage.has_arrivals or any(sync.left.has_new_database for sync in syncs):
             run.search.catch_up()
-        lineage.finish(scopes)
+        ending.check = lineage.finish(scopes, ending.last_check)
     _carry_out_losses(run, everything, syncs, lineage)
     _move_drift_checkpoints(run, everything, syncs)
     twins.sync(scopes, lineage.jobs_read, has_lost_edges=lineage.has_lost_edges)
@@ -138,12 +140,11 @@ def _ask_about_the_server(run: Run) -> Future[bool]:
     return run.readers.submit(are_checked, run)
 
 
-def _read_early_for_the_end(run: Run, ending: Ending) -> None:
+def _read_early_for_the_end(run: Run) -> None:
     """A run that has written nothing so far will probably not, so the last phases can read while lineage does."""
     run.early.start(search_due, run)
     if not run.options.dry_run:
         run.propagation.read_early()
-        ending.read_early()
 
 
 def _sync_tables(

@@ -1,10 +1,13 @@
 """An in-memory catalog with short ways to state lineage and to read it back. Tables live in `db` unless named."""
 
 import base64
+import time
 import uuid
 import zlib
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from unittest.mock import patch
 
 from bridge.atlas.connection import Atlas
 from bridge.atlas.reading import by_guid
@@ -13,7 +16,11 @@ from bridge.context.run import Run
 from bridge.model import Column, ColumnEdge, Field, Flow, Query, Reference, Scope
 from bridge.sources.base import Context
 from bridge.sources.openlineage import OpenLineageSettings
+from bridge.state.digests import token
 from bridge.state.flow_store import FlowStore
+from bridge.state.flows import record_of
+from bridge.state.store import find_by_key
+from bridge.state.types import RECORD
 from tests.support.memory import MemoryCatalog
 from tests.sync.builders import table, tags
 
@@ -88,6 +95,16 @@ class Lake(MemoryCatalog):
 
     def inherited(self, name, database="db"):
         return set(self.atlas.classifications(self.entity(name, database), propagated=True))
+
+    def records(self):
+        self.atlas.await_search()
+        with closing(Atlas(self.load_config().atlas).client) as client:
+            found = find_by_key(client, RECORD, "lineage", [token(self.namespace)])
+            return [record_of(each) for each in by_guid(client, (each.guid for each in found)) if each.active]
+
+    def days_later(self, days):
+        """A context in which this process's clock is ahead."""
+        return patch("time.time", lambda: time.time_ns() / 1e9 + days * 86400)
 
     def gaps(self):
         """The kind and the target of each gap in this catalog."""

@@ -83,6 +83,10 @@ LATER_FLOW_RECORD = replace(
     built=Built("dbt model orders", "sales", "orders"),
     is_view=True,
     moved=FLOW,
+    folded={"other name": 1.5},
+    alike=(FLOW_RECORD.query,),
+    undrawn_since=3.5,
+    rests=True,
     gaps=(Gap("guess", "guid", ("guid-5",), "It does not say."),),
 )
 # These samples, as format 2 stores them. The file is never written anew.

@@ -321,8 +321,8 @@ def test_an_unchanged_run_waits_for_no_more_round_trips_than_its_tables_and_line
     catalog.sync()
     tables_asked, lineage_asked, late = threading.Event(), threading.Event(), []
     checks = {
-        tables_asked: ("admin/session", "first+classifications", "drift+checked"),
-        lineage_asked: ("due_key", "last+sync", "namespaceKey"),
+        tables_asked: ("admin/session", "first+classifications", "drift+checked", "last+sync"),
+        lineage_asked: ("due_key", "namespaceKey"),
     }
     ending = threading.Semaphore(0)
 
@@ -330,7 +330,7 @@ def test_an_unchanged_run_waits_for_no_more_round_trips_than_its_tables_and_line
         if "minExtInfo" in request.target:
             tables_asked.set()
         if '"watcher"' in request.text:
-            late.extend("the end" for _ in range(2) if not ending.acquire(timeout=10))
+            late.extend("the end" for _ in range(1 + atlas.has_tasks) if not ending.acquire(timeout=10))
             lineage_asked.set()
         for event, marks in checks.items():
             if any(mark in request.text for mark in marks):
