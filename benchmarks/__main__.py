@@ -20,6 +20,8 @@ ON_ONE_ATLAS = (
     "databases",
     "dbt",
     "trino",
+    "aging",
+    "soak",
 )
 ON_THEIR_OWN = ("tags", "interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
 
