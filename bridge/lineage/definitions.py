@@ -27,7 +27,7 @@ MOST_ARRIVALS = 500  # Each 50 cost a search. The flows that wait for more are f
 
 def lineage_digest(source: Source, table: Table) -> str:
     """It is kept in the ownership record, where it costs no request. It is empty if there is no lineage."""
-    if not source.settings.lineage or not (table.location or table.query or table.flows):
+    if not source.settings.lineage or not _states_lineage(table):
         return ""
     has_edges = source.settings.column_lineage and (table.query or any(map(has_column_edges, table.flows or ())))
     columns = [column.path for column in table.columns] if has_edges else ()
@@ -73,9 +73,10 @@ class Definitions:
         homes = [_Synced(table, outcome, _home(source, database, table, outcome)) for table, outcome in tables]
         self._note_arrivals(homes, is_alone)
         homes = [item for item in homes if self._needs_a_look(source, *item, is_alone)]
-        names = [name for _, outcome, home in homes for name in _record_names(source, home, outcome)]
-        held = self._context.records.named(names)
-        current = {table_record_name(home.type, home.qualified_name) for _, _, home in homes}
+        names = {home: _record_names(source, home, outcome) for _, outcome, home in homes}
+        held = self._context.records.named(name for some in names.values() for name in some)
+        current = {some[0] for some in names.values()}
+        homes = [item for item in homes if _states_lineage(item.table) or not held.keys().isdisjoint(names[item.home])]
         batch = RecordBatch(self._context)
         pairs: list[Pair] = []
         obsolete: list[FlowRecord] = []
@@ -83,7 +84,7 @@ class Definitions:
         def state(some: Sequence[_Synced]) -> None:
             stated = [self._stated(source, item, held) for item in some]
             for item, record in zip(some, stated, strict=True):
-                name, *former = _record_names(source, item.home, item.outcome)
+                name, *former = names[item.home]
                 # Another table may have taken an earlier name since.
                 left = (held[old] for old in former if old in held and old not in current)
                 obsolete.extend(each for each in left if each.home and each.home.guid == item.home.guid)
@@ -129,19 +130,17 @@ class Definitions:
         return not is_same or is_renamed or _has_column_with_lineage(table, outcome)
 
     def _note_arrivals(self, homes: Sequence[_Synced], is_alone: bool) -> None:
-        for table, outcome, home in homes:
+        for table, outcome, home in (item for item in homes if item.outcome.changed):
             mention = Candidate(home.type, home.qualified_name).mention
-            if outcome.changed and outcome.planned_columns is not None:
+            if outcome.planned_columns is not None:
                 self._context.planned[mention] = outcome.planned_columns
                 for column, origins in outcome.planned_origins.items():
                     guid = outcome.planned_columns.get(column) or planned_column_guid(home.qualified_name, column)
                     self._context.keeper.planned_origins[guid if column else home.guid] = origins
-            self._context.has_changed_tables |= outcome.changed and outcome.stored is not None
+            self._context.has_changed_tables |= outcome.stored is not None
             is_renamed = outcome.stored is not None and outcome.stored.qualified_name != home.qualified_name
             is_news = not (is_alone or outcome.only_annotated) or not outcome.stored or is_renamed
-            if outcome.changed and (
-                is_news or _has_column_with_lineage(table, outcome) or _may_gain_edges(table, outcome)
-            ):
+            if is_news or _has_column_with_lineage(table, outcome) or _may_gain_edges(table, outcome):
                 self._arrive([mention])
 
     def _arrive(self, mentions: Iterable[str]) -> None:
@@ -201,6 +200,10 @@ class Definitions:
         named = {ref for ref in (*flow.inputs, *flow.outputs) if ref.system not in STORAGE}
         own = {reference: ITSELF for reference in named if itself in self._context.namer.tables(reference)}
         return flow.renamed(lambda reference: own.get(reference, reference)).without_secrets()
+
+
+def _states_lineage(table: Table) -> bool:
+    return bool(table.location or table.query or table.flows)
 
 
 def _home(source: Source, database: str, table: Table, outcome: Outcome) -> Home:

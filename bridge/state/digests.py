@@ -3,10 +3,12 @@
 import hashlib
 import json
 
+_as_json = json.JSONEncoder(sort_keys=True, default=dict, check_circular=False).encode
+
 
 def digest(value: object) -> str:
     """Of JSON values. A record must be encoded first, since JSON would take a named tuple by position."""
-    return _hash(json.dumps(value, sort_keys=True, default=dict))
+    return _hash(_as_json(value))
 
 
 def token(*parts: str) -> str:

@@ -3,12 +3,13 @@
 import threading
 
 from bridge.atlas.reading import IS_CLASSIFIED, search_namespace
+from bridge.atlas.stored import Json
 from bridge.context.run import Run
-from bridge.model import Shape
+from bridge.model import Level, Shape
 from bridge.sync.planning.fields import families, relatives, shared
 from bridge.sync.planning.mapping import Asset, classifications_of
 
-_IS_NESTED = {
+_IS_NESTED: Json = {
     "condition": "OR",
     "criterion": [
         {"attributeName": "type", "operator": "contains", "attributeValue": word} for word in ("struct", "uniontype")
@@ -40,10 +41,12 @@ class NestedClassifications:
         with self._lock:
             if self._found is None:
                 searches = ((self._shape.field, [IS_CLASSIFIED]), (self._shape.column, [IS_CLASSIFIED, _IS_NESTED]))
-                self._found = {
-                    entity.qualified_name: {each["typeName"] for each in entity.all_classifications}
-                    for level, criteria in searches
-                    if level and self._run.types.exists(level.type)
-                    for entity in search_namespace(self._run.client, level.type, self._namespace, criteria)
-                }
+                fields, columns = self._run.readers.map(lambda search: self._search(*search), searches)
+                self._found = fields | columns
             return self._found
+
+    def _search(self, level: Level | None, criteria: list[Json]) -> dict[str, set[str]]:
+        if level is None or not self._run.types.exists(level.type):
+            return {}
+        found = search_namespace(self._run.client, level.type, self._namespace, criteria)
+        return {entity.qualified_name: {each["typeName"] for each in entity.all_classifications} for entity in found}

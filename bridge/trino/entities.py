@@ -16,6 +16,7 @@ from bridge.state.trino_types import EXTRACTED_ATTRIBUTES, HIVE_TYPES, PARENT_LI
 Path = tuple[str, ...]  # A database, and perhaps a table and a column, in lower case.
 
 _PART = re.compile(r"`((?:[^`]|``)*)`|([^.]+)")
+_as_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Classification:
         values = {name: value for name, value in (raw.get("attributes") or {}).items() if value}
         if periods := raw.get("validityPeriods"):
             values["validity periods"] = periods
-        return cls(raw["typeName"], json.dumps(values, sort_keys=True, ensure_ascii=False) if values else "", raw)
+        return cls(raw["typeName"], _as_json(values) if values else "", raw)
 
 
 class Original(NamedTuple):
@@ -108,6 +109,8 @@ def level_of(twin: Stored) -> int:
 def path_of(entity: Stored) -> Path:
     """The parts of a qualified name before the namespace. Those of a twin start with its catalog."""
     stem = true_name(entity.qualified_name).rpartition("@")[0].lower()
+    if "`" not in stem:
+        return tuple(filter(None, stem.split(".")))
     return tuple(plain or quoted.replace("``", "`") for quoted, plain in _PART.findall(stem))
 
 

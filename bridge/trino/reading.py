@@ -23,33 +23,42 @@ _RECORD = f"{GROUP}.{trino_records.ATTRIBUTE}"
 
 class Reader:
     def __init__(self, run: Run, naming: Naming, catalog: TrinoCatalog) -> None:
-        self._client, self._types = run.client, run.types
+        self._client, self._types, self._readers = run.client, run.types, run.readers
         self._naming, self._catalog = naming, catalog
         self._namespace = naming.namespace or ""
         self._found: dict[Path, list[str]] = {}  # Guids of twins that a read by name could miss: duplicates.
 
     def searched(self) -> tuple[View, set[Path]]:
         """The classified Hive entities and all twins, as the index lists them; and the twins that cannot be read."""
-        view, unreadable = View(self._namespace), set()
-        for length, (hive_type, twin_type) in enumerate(zip(HIVE_TYPES, TWIN_TYPES, strict=True), 1):
-            for entity in self._search(hive_type, self._namespace, [IS_CLASSIFIED]):
-                if len(path := path_of(entity)) == length:
-                    view.originals[path] = Original.of(entity)
-            shown = [_RECORD] if self._has_records() else []
-            shown += [hive_type] if self._is_defined(twin_type, "relationshipAttributeDefs", hive_type) else []
-            shown += [name for name in EXTRACTED_ATTRIBUTES if self._is_defined(twin_type, "attributeDefs", name)]
-            for entity in self._search(twin_type, self._catalog.instance, [], shown):
-                if len(path := self._twin_path(entity)) != length:
-                    continue
-                values = entity.attributes
-                entity.raw["businessAttributes"] = {GROUP: {trino_records.ATTRIBUTE: values.get(_RECORD)}}
-                entity.raw["relationshipAttributes"] = {hive_type: values.get(hive_type)}
-                self._found.setdefault(path, []).append(entity.guid)
-                try:
-                    view.twins.setdefault(path, []).append(Twin.of(entity, self._namespace))
-                except AtlasError:
-                    unreadable.add(path)
+        view, unreadable, lengths = View(self._namespace), set[Path](), range(1, len(HIVE_TYPES) + 1)
+        # The six searches run side by side. Each fills in the paths of its own length.
+        searches = [self._readers.submit(self._search_originals, view, length) for length in lengths]
+        searches += [self._readers.submit(self._search_twins, view, length, unreadable) for length in lengths]
+        for each in searches:
+            each.result()
         return view, unreadable
+
+    def _search_originals(self, view: View, length: int) -> None:
+        for entity in self._search(HIVE_TYPES[length - 1], self._namespace, [IS_CLASSIFIED]):
+            if len(path := path_of(entity)) == length:
+                view.originals[path] = Original.of(entity)
+
+    def _search_twins(self, view: View, length: int, unreadable: set[Path]) -> None:
+        hive_type, twin_type = HIVE_TYPES[length - 1], TWIN_TYPES[length - 1]
+        shown = [_RECORD] if self._has_records() else []
+        shown += [hive_type] if self._is_defined(twin_type, "relationshipAttributeDefs", hive_type) else []
+        shown += [name for name in EXTRACTED_ATTRIBUTES if self._is_defined(twin_type, "attributeDefs", name)]
+        for entity in self._search(twin_type, self._catalog.instance, [], shown):
+            if len(path := self._twin_path(entity)) != length:
+                continue
+            values = entity.attributes
+            entity.raw["businessAttributes"] = {GROUP: {trino_records.ATTRIBUTE: values.get(_RECORD)}}
+            entity.raw["relationshipAttributes"] = {hive_type: values.get(hive_type)}
+            self._found.setdefault(path, []).append(entity.guid)
+            try:
+                view.twins.setdefault(path, []).append(Twin.of(entity, self._namespace))
+            except AtlasError:
+                unreadable.add(path)
 
     def databases(self) -> set[str]:
         """The names of all databases and schemas, from the graph."""

@@ -26,8 +26,10 @@ class Census:
 
     def add(self, asset: Asset) -> None:
         self.tables += asset.table is not None
-        self.uses.update(decisions((node.key, name) for node in asset.nodes for name in node.annotations))
-        propagating = ((node.key, each) for node in asset.nodes for each in node.annotations.values() if each.propagate)
+        if not (nodes := [node for node in asset.nodes if node.annotations]):
+            return
+        self.uses.update(decisions((node.key, name) for node in nodes for name in node.annotations))
+        propagating = ((node.key, each) for node in nodes for each in node.annotations.values() if each.propagate)
         self.uses.update(decisions((key, PROPAGATION + each.name) for key, each in propagating))
 
     def include(self, other: "Census") -> None:

@@ -112,7 +112,7 @@ class Mapper:
         self._naming = naming
         self._rules = rules
         self._source = source
-        self._column_key = lru_cache(COLUMN_KEYS_KEPT)(naming.column_key)
+        self._place = lru_cache(COLUMN_KEYS_KEPT)(self._place_of)
 
     def container(self, level: Level, database: str | None, container: Container) -> Asset:
         name = self._naming.qualified_name(database)
@@ -183,53 +183,49 @@ class Mapper:
 
     def _columns(self, stem: str, table: Table, conditions: PlacedConditions) -> dict[str, Node]:
         """By key, with their nested fields."""
-
-        def node_of(column: Column, position: int) -> Node:
-            return self._column(stem, column, position, conditions.of(column, table.name))
-
         fields = list(islice(fields_in(table.columns, self._shape), MAX_MEMBERS))
         if len(table.columns) + len(fields) + len(table.parts) > MAX_MEMBERS:
             raise BridgeError(f"it has more than the limit of {MAX_MEMBERS:,} columns, nested fields and indexes")
         # Atlas would merge two columns of one name. The first wins, unless the other is a partition key.
         members: dict[str, Node] = {}
         for position, column in enumerate(table.columns):
-            node = node_of(column, position)
+            node = self._column(stem, column, position, conditions.of(column, table.name))
             if column.partition_key or node.key not in members:
                 members[node.key] = node
         if not fields:
             return members
         labels, nameless = {node.label for node in members.values()}, set[str]()
         for ordinal, column in fields:
-            node = node_of(column, ordinal)
+            node = self._column(stem, column, ordinal, conditions.of(column, table.name))
             name = node.attributes["qualifiedName"]
-            is_ambiguous = "." in column.name or node.label in labels or self._column_key(column.parents) in nameless
+            outer = self._naming.column_key(column.parents)
+            is_ambiguous = "." in column.name or node.label in labels or outer in nameless
             if is_ambiguous or not is_findable(name) or is_parked(name):
                 nameless.add(node.key)
             members.setdefault(node.key, node)
         return {node.key: node for node in folded(list(members.values()), nameless)}
 
     def _column(self, stem: str, column: Column, position: int, held: tuple[Match, ...]) -> Node:
-        level = (column.partition_key and self._shape.partition_key) or self._shape.column
-        path = column.path
-        label, key = ".".join(path), self._column_key(path)
-        if column.parents and self._shape.field:  # Glue keeps the case of a field's name, and Athena does not.
+        level, key, label, ending = self._place(column.parents, column.name, column.partition_key)
+        effects, comment = self._rules.effects(column.tags, column.terms, held), column.description
+        attributes: Json = dict.fromkeys(level.description, comment) if comment else {}
+        attributes["name"], attributes[level.data_type] = label, column.type or UNKNOWN_TYPE
+        if column.attributes or effects.attributes:
+            attributes |= {**column.attributes, **effects.attributes}
+        attributes["qualifiedName"] = stem + ending
+        if level.position:
+            attributes[level.position] = position
+        return Node(level, key, label, attributes, effects.annotations, column.stable_id, NOTHING, column.tags, comment)
+
+    def _place_of(self, parents: tuple[str, ...], name: str, is_key: bool) -> tuple[Level, str, str, str]:
+        """A column's level, its key, its label, and what its qualified name adds to the table's stem."""
+        level = (is_key and self._shape.partition_key) or self._shape.column
+        label, key = ".".join((*parents, name)), self._naming.column_key((*parents, name))
+        if parents and self._shape.field:  # Glue keeps the case of a field's name, and Athena does not.
             level, label = self._shape.field, self._naming.fold(label)
         if level is None:
             raise BridgeError("its source gives columns, but declares no type for them")
-        effects = self._rules.effects(column.tags, column.terms, held)
-        attributes = {
-            "name": label,
-            level.data_type: column.type or UNKNOWN_TYPE,
-            **column.attributes,
-            **effects.attributes,
-            "qualifiedName": stem + self._naming.spelled(key) + self._naming.suffix,
-        }
-        if level.position:
-            attributes[level.position] = position
-        if column.description:
-            attributes = dict.fromkeys(level.description, column.description) | attributes
-        tags, comment = column.tags, column.description
-        return Node(level, key, label, attributes, effects.annotations, column.stable_id, tags=tags, comment=comment)
+        return level, key, label, self._naming.spelled(key) + self._naming.suffix
 
     def _part(self, database: str, table: str, head_name: str, part: Part, guids: Mapping[Target, str]) -> Node:
         def pointers(*targets: Target) -> Iterator[Pointer]:
