@@ -20,6 +20,7 @@ SEARCH_PAGE = 5000
 FALLBACK_PAGE = 100  # What Atlas silently uses for a limit over its atlas.search.maxlimit.
 SEARCH_ALTERNATIVES = 50
 UNKNOWN_GUID = "ATLAS-404-00-005"
+_WORD = re.compile(r"[A-Za-z0-9]+")
 # The index answers this, whereas a search for the classification `_CLASSIFIED` reads every entity of the type.
 IS_CLASSIFIED = {
     "condition": "OR",
@@ -120,8 +121,26 @@ def search(client: AtlasClient, query: Mapping[str, Any]) -> Iterator[Json]:
 
 def near_namespace(namespace: str | None) -> list[Json]:
     """Criteria that the names in a namespace meet. The index holds words, so it cannot match across punctuation."""
-    word = max(re.findall(r"[A-Za-z0-9]+", namespace or ""), key=len, default="")
-    return [{"attributeName": "qualifiedName", "operator": "contains", "attributeValue": word}] if word else []
+    return _containing(sorted(_WORD.findall(namespace or ""), key=len, reverse=True)[:1])
+
+
+def _containing(words: Iterable[str]) -> list[Json]:
+    return [{"attributeName": "qualifiedName", "operator": "contains", "attributeValue": word} for word in words]
+
+
+def were_deleted(client: AtlasClient, type_name: str, names: Sequence[str]) -> bool:
+    """Whether the search index has a deleted entity of one of these qualified names.
+
+    Asked for a whole name, Atlas 2.1 reads and locks every entity that shares a word with it.
+    """
+    deleted = {"attributeName": "__state", "operator": "eq", "attributeValue": "DELETED"}
+    for some in batched(names, SEARCH_ALTERNATIVES):
+        each = [{"condition": "AND", "criterion": [deleted, *_containing(_WORD.findall(name))]} for name in some]
+        query = {"typeName": type_name, "entityFilters": {"condition": "OR", "criterion": each}}
+        found = search(client, query | {"excludeDeletedEntities": False})
+        if any((header.get("attributes") or {}).get("qualifiedName") in some for header in found):
+            return True
+    return False
 
 
 def search_namespace(

@@ -33,7 +33,7 @@ class Run:
         self.atlas = atlas
         self.client = atlas.client.read_only() if options.dry_run else atlas.client
         self.types = TypeRegistry(self.client, pretend=True) if options.dry_run else atlas.types
-        self.readers = ThreadPoolExecutor(MOST_READERS, "atlas-reader")  # None of its tasks may wait for another.
+        self.readers = ThreadPoolExecutor(MOST_READERS, "atlas-reader")  # A task may wait only for an earlier one.
         self.early = EarlyReads(self.client, self.readers)
         self.entity = RunEntity(self.client, self.types, token(config.path_namespace))
         seconds = config.atlas.max_wait.total_seconds()

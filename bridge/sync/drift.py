@@ -48,6 +48,11 @@ class Drift:
         self._search: Future[list[str]] | None = None
         self._found: set[str] | None = None
 
+    def read_early(self) -> None:
+        """Call it before the search may begin."""
+        if self._parents:
+            self._run.early.start(self._checkpoint)
+
     def start(self) -> Future[list[str]]:
         """Begin the search, unless it has begun."""
         with self._lock:
@@ -88,13 +93,16 @@ class Drift:
                 edited[table].append(key.summary)
         return _Modified(columns, latest, edited)
 
+    def _checkpoint(self) -> str:
+        notes = by_name(self._run.client, RUN, [self._name]) if self._run.types.exists(RUN) else {}
+        return next((note.attributes.get("checkedUntil") for note in notes.values()), None) or "0"
+
     def _headers(self) -> Iterator[tuple[str, Json]]:
         """Of the columns, deleted ones too, each with the attribute that leads to its table."""
         run = self._run
         if not self._parents:
             return
-        notes = by_name(run.client, RUN, [self._name]) if run.types.exists(RUN) else {}
-        since = next((note.attributes.get("checkedUntil") for note in notes.values()), None) or "0"
+        since = run.early.take(self._checkpoint)
         criteria = [{"attributeName": _MODIFIED, "operator": "gte", "attributeValue": since}]
         filters = {"condition": "AND", "criterion": criteria + near_namespace(self._source.naming.namespace)}
         for kind, parent in self._parents.items():

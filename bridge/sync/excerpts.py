@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bridge.atlas.reading import Depth, search_any
+from bridge.atlas.reading import Depth, were_deleted
 from bridge.atlas.stored import PROCESS_SIDES, Json, Stored
 from bridge.state.group import HELD, is_ours
 from bridge.state.locks import finished_fingerprint
@@ -52,11 +52,10 @@ def _may_have_predecessors(parts: SourceParts, absent: Sequence[Node], held: Own
     known = {*held.owned, *held.left_behind.values()}
     if any(node.key in known for node in absent):
         return True
-    for kind in {node.level.type for node in absent}:
-        names = [_name(node) for node in absent if node.level.type == kind]
-        if any(search_any(parts.run.client, kind, "qualifiedName", names, deleted_too=True)):
-            return True
-    return False
+    return any(
+        were_deleted(parts.run.client, kind, [_name(node) for node in absent if node.level.type == kind])
+        for kind in {node.level.type for node in absent}
+    )
 
 
 def _processes(parts: SourceParts, guid: str) -> dict[str, list[Json]]:

@@ -119,6 +119,8 @@ class SourceSync:
         return is_complete
 
     def _stored_databases(self) -> Sequence[Summary]:
+        if not self._run.options.backfill:
+            self.parts.drift.read_early()
         self.parts.merger.roots(self.parts.lookup.roots())
         databases = self.parts.merger.databases(self.parts.lookup.databases())
         if databases and not self._run.options.backfill:
