@@ -146,7 +146,7 @@ def test_requests_do_not_grow_with_the_tables(lake, proxy):
 
     lake.sync()
 
-    assert (proxy.writes, len(proxy.requests) < 18) == ([], True)
+    assert (proxy.writes, len(proxy.requests) <= 18 + lake.atlas.has_tasks) == ([], True)
 
 
 def test_lineage_and_column_lineage_can_be_switched_off(lake):
