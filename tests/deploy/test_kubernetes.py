@@ -99,7 +99,10 @@ def test_scheduled_runs_do_not_overlap(built, pods):
 
 def test_kubectl_knows_each_line_of_the_manual():
     """With --help it checks the options, and contacts no cluster."""
-    for line in shell_lines(CHECKOUT / "docs/guides/deploy-kubernetes.md"):
+    lines = [line for line in shell_lines(CHECKOUT / "docs/guides/deploy-kubernetes.md") if line.startswith("kubectl")]
+
+    assert lines
+    for line in lines:
         words = line.partition(" -- ")[0].split()
         assert "Usage:" in kubectl(*words[1:], "--help")
 
