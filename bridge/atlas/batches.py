@@ -24,7 +24,8 @@ def batches(items: Iterable[Item], size: Callable[[Item], int] = lambda _: 1) ->
     batch: list[Item] = []
     total = 0
     for item in items:
-        if batch and not fit_one_request(total + size(item)):
+        # An item joins if that brings the batch nearer to the best number.
+        if batch and total + size(item) / 2 > NEW_ENTITIES_PER_REQUEST:
             yield batch
             batch, total = [], 0
         batch.append(item)

@@ -8,7 +8,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from typing import NamedTuple
 
 from bridge.atlas import writing
 from bridge.atlas.batches import read_apart
@@ -28,12 +27,6 @@ CHECKPOINT_FROM = 50  # Columns. Fewer cost less to list again than a checkpoint
 IN_FLIGHT_MILLISECONDS = 1000  # An edit has the time at which its request began.
 TABLES_AT_ONCE = 100
 _CREATED, _MODIFIED = "__timestamp", "__modificationTimestamp"
-
-
-class _Modified(NamedTuple):
-    columns: int
-    latest: int
-    edited: dict[str, list[Summary]]  # By their table's guid, the columns that have changed since they were created.
 
 
 class Drift:
@@ -56,7 +49,7 @@ class Drift:
     def start(self) -> Future[list[str]]:
         """Begin the search, unless it has begun."""
         with self._lock:
-            self._search = self._search or self._run.readers.submit(lambda: self._drifted(self._modified().edited))
+            self._search = self._search or self._run.readers.submit(lambda: self._drifted(self._edited()))
             return self._search
 
     def affects(self, table: str) -> bool:
@@ -70,20 +63,27 @@ class Drift:
 
     def move_checkpoint(self) -> None:
         """What is still amiss, perhaps outside this run's scope, loses its fingerprint and so is not forgotten."""
-        modified, client = self._modified(), self._run.client
-        if modified.columns >= CHECKPOINT_FROM:
-            for guid in self._drifted(modified.edited):
+        client, columns, latest, has_edits = self._run.client, 0, 0, False
+        for _, header in self._headers(in_detail=False):  # After a load that is all it takes, at half the cost.
+            columns, latest = columns + 1, max(latest, int(header["attributes"][_MODIFIED]))
+            has_edits = has_edits or self._is_edited(header)
+        if columns >= CHECKPOINT_FROM:
+            for guid in self._drifted(self._edited()) if has_edits else ():
                 write_group(client, guid, {self._source.reader + FINGERPRINT: None})
-            attributes = {"qualifiedName": self._name, "checkedUntil": str(modified.latest - IN_FLIGHT_MILLISECONDS)}
+            attributes = {"qualifiedName": self._name, "checkedUntil": str(latest - IN_FLIGHT_MILLISECONDS)}
             writing.upsert(client, [{"typeName": RUN, "attributes": attributes}])
 
-    def _modified(self) -> _Modified:
-        columns, latest, edited, keys = 0, 0, defaultdict[str, list[Summary]](list), list[str]()
-        for parent, header in self._headers():
+    def _is_edited(self, header: Json) -> bool:
+        values = header["attributes"]
+        has_changed = values[_MODIFIED] != values[_CREATED] or header["status"] != "ACTIVE"
+        return bool(has_changed and values["qualifiedName"].endswith(self._source.naming.suffix))
+
+    def _edited(self) -> dict[str, list[Summary]]:
+        """By their table's guid, the columns that have changed since they were created."""
+        edited, keys = defaultdict[str, list[Summary]](list), list[str]()
+        for parent, header in self._headers(in_detail=True):
             values = header["attributes"]
-            columns, latest = columns + 1, max(latest, int(values[_MODIFIED]))
-            is_edited = values[_MODIFIED] != values[_CREATED] or header["status"] != "ACTIVE"
-            if is_edited and values["qualifiedName"].endswith(self._source.naming.suffix):
+            if self._is_edited(header):
                 if values.get(parent):
                     edited[values[parent]["guid"]].append(Stored(header).summary)
                 else:  # A header shows the table of a column, but not that of a partition key.
@@ -91,13 +91,13 @@ class Drift:
         for key in by_guid(self._run.client, keys, Depth.LINKS):
             for table in {end["guid"] for up in self._parents.values() for end in key.related(up, live=False)}:
                 edited[table].append(key.summary)
-        return _Modified(columns, latest, edited)
+        return edited
 
     def _checkpoint(self) -> str:
         notes = by_name(self._run.client, RUN, [self._name]) if self._run.types.exists(RUN) else {}
         return next((note.attributes.get("checkedUntil") for note in notes.values()), None) or "0"
 
-    def _headers(self) -> Iterator[tuple[str, Json]]:
+    def _headers(self, *, in_detail: bool) -> Iterator[tuple[str, Json]]:
         """Of the columns, deleted ones too, each with the attribute that leads to its table."""
         run = self._run
         if not self._parents:
@@ -106,11 +106,10 @@ class Drift:
         criteria = [{"attributeName": _MODIFIED, "operator": "gte", "attributeValue": since}]
         filters = {"condition": "AND", "criterion": criteria + near_namespace(self._source.naming.namespace)}
         for kind, parent in self._parents.items():
-            query = {"typeName": kind, "entityFilters": filters, "attributes": [parent, _CREATED, _MODIFIED]}
+            shown = [_CREATED, _MODIFIED, *[parent] * in_detail]
+            query = {"typeName": kind, "entityFilters": filters, "attributes": shown, "excludeDeletedEntities": False}
+            found = search(run.client, query | {"includeClassificationAttributes": in_detail})
             # A header that this user may not read is scrubbed to the guid -1.
-            found = search(
-                run.client, query | {"excludeDeletedEntities": False, "includeClassificationAttributes": True}
-            )
             yield from ((parent, header) for header in found if header["guid"] != "-1")
 
     def _drifted(self, edited: Mapping[str, Sequence[Summary]]) -> list[str]:

@@ -49,3 +49,15 @@ def test_a_cap_of_one_writer_shares_nothing(catalog, proxy):
 
     assert catalog.sync().counts["columns_added"] == 50
     assert not any(map(is_only_columns, proxy.requests))
+
+
+def test_a_first_load_creates_two_tables_a_request_with_their_tags(catalog, proxy):
+    columns = [Column(f"c{number}", "int", tags=tags(tier="gold")) for number in range(20)]
+    catalog.put("shop", *(table(f"t{n}", *columns, location=f"s3://lake/shop/t{n}/") for n in range(6)))
+
+    catalog.sync()
+
+    writes = [request for request in proxy.writes if request.is_upsert or "entity/guid" in request.path]
+    kinds = [request.json()["entities"][0]["typeName"] for request in writes]
+    assert kinds == ["hive_db", *["hive_table"] * 3, "aws_s3_v2_bucket", "atlas_bridge_flow"]
+    assert not any("lassification" in request.path for request in proxy.requests)
