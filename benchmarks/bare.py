@@ -1,5 +1,6 @@
 """Clients that do only what no loader can avoid, to show how much of the time is Atlas's."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +17,7 @@ from benchmarks.entities import (
     table_entities,
 )
 from benchmarks.stage import fresh_namespace
+from bridge.atlas.reading import IS_CLASSIFIED
 from bridge.common.batching import batched
 
 THREADS = 4
@@ -100,5 +102,45 @@ def fingerprint_reader(atlas: dict[str, str], namespace: str) -> Callable[[], ob
         with ThreadPoolExecutor(THREADS) as pool:
             fetched = pool.map(fetch, batched(guids, 100))
             return list(list_catalog()), list(fetched)
+
+    return read
+
+
+def comparing_reader(atlas: dict[str, str], namespace: str) -> Callable[[], object]:
+    """The least that can tell whether anything has changed: it finds the tables, parses them, and hashes Glue's."""
+    session, api = open_session(atlas), f"{atlas['url']}/api/atlas/v2/entity"
+
+    def stored(name: str) -> list[Json]:
+        wanted = {"attr:qualifiedName": f"{name}@{namespace}", "minExtInfo": "true"}
+        database = session.get(f"{api}/uniqueAttribute/type/hive_db", params=wanted).json()["entity"]
+        guids = batched((table["guid"] for table in database["relationshipAttributes"]["tables"]), 100)
+        replies = (session.get(f"{api}/bulk", params={"guid": some, "ignoreRelationships": "true"}) for some in guids)
+        return [table for reply in replies for table in reply.json()["entities"]]
+
+    def read() -> object:
+        with ThreadPoolExecutor(THREADS) as pool:
+            both = [
+                (pool.submit(stored, name), [hash(json.dumps(table, default=str)) for table in tables])
+                for name, tables in list_catalog()
+            ]
+            return [(found.result(), hashes) for found, hashes in both]
+
+    return read
+
+
+def twin_searcher(atlas: dict[str, str], namespace: str) -> Callable[[], object]:
+    """Lists the classified columns and their Trino twins side by side, and parses nothing."""
+    session = open_session(atlas)
+
+    def search(kind: str) -> None:
+        filters = {"attributeName": "qualifiedName", "operator": "contains", "attributeValue": namespace}
+        criteria = [filters, IS_CLASSIFIED]
+        query = {"typeName": kind, "entityFilters": {"condition": "AND", "criterion": criteria}, "limit": 10_000}
+        query |= {"includeClassificationAttributes": True}
+        session.post(f"{atlas['url']}/api/atlas/v2/search/basic", json=query).raise_for_status()
+
+    def read() -> object:
+        with ThreadPoolExecutor(THREADS) as pool:
+            return list(pool.map(search, ("hive_column", "trino_column")))
 
     return read

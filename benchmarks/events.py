@@ -13,6 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.stage import Stage, fresh_namespace, staged
+from benchmarks.timing import judge
+from bridge.atlas.connection import Atlas
+from bridge.config import load_config
 from bridge.sync import run
 from tests.events.wrapping import sqs_record, table_event
 from tests.support.cli import COMMAND
@@ -51,6 +54,8 @@ def measure_handler(stage: Stage, calls: int) -> None:
     """Each call but the last meets a table with one more column."""
     records = [sqs_record(table_event("table_0", "db_0"))]
     seconds, traffic = [], []
+    # Where tasks propagate, a run also asks whether an earlier one has left any of them unverified.
+    has_tasks = Atlas(load_config().atlas).defers_propagation
     stage.servers.widen(1, 1, COLUMNS + 1)
     stage.servers.take_traffic()
     started = time.perf_counter()
@@ -62,12 +67,16 @@ def measure_handler(stage: Stage, calls: int) -> None:
             stage.servers.widen(1, 1, COLUMNS + 1 + min(call + 1, calls))
             started = time.perf_counter()
     warm = statistics.median(seconds[1:-1])
-    print(f"cold call       {seconds[0]:6.2f} s  {traffic[0][0]} requests  (targets: 1.5 s, 8)")
-    print(f"warm call       {warm:6.2f} s  {max(traffic[1:-1])[0]} requests  (targets: 0.3 s, 5)")
-    print(
-        f"unchanged table {seconds[-1]:6.2f} s  {traffic[-1][0]} requests, {traffic[-1][1]} writes  (target: 0 writes)"
-    )
-    print(f"peak memory     {peak:6.0f} MB (target: 256)")
+    print("One changed table, through the Lambda handler")
+    for name, took, requests, longest, most in (
+        ("Cold", seconds[0], traffic[0][0], 1.5, 8 + has_tasks),
+        ("Warm", warm, max(traffic[1:-1])[0], 0.3, 5 + has_tasks),
+    ):
+        is_met = took <= longest and requests <= most
+        judge(f"{name}: {took:.2f} s, {requests} requests", f"{longest} s, {most} requests", is_met=is_met)
+    requests, writes = traffic[-1]
+    judge(f"Unchanged: {seconds[-1]:.2f} s, {requests} requests, {writes} writes", "no write", is_met=not writes)
+    judge(f"Peak memory: {peak:.0f} MB", "256 MB", is_met=peak <= 256)
 
 
 def measure_files(stage: Stage, folder: Path, tables: int, sizes: list[int]) -> None:

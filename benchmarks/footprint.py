@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.stage import Stage, fresh_namespace
-from benchmarks.timing import COLUMNS, run_cases
+from benchmarks.timing import COLUMNS, judge, run_cases
 
 COMMAND = str(Path(sys.executable).with_name("atlas-bridge"))
 _MEASURE = """
@@ -28,11 +28,13 @@ def memory(stage: Stage, _: int, scale: float) -> None:
             config.flush()
             seconds, mebibytes = timed_command("plan", "--config", config.name)
         total = databases * tables
-        print(f"plan of {total} tables: {seconds:.0f} s, {1000 * seconds / total:.2f} ms each, {mebibytes:.0f} MiB")
+        result = f"plan of {total} tables: {seconds:.0f} s, {1000 * seconds / total:.2f} ms each, {mebibytes:.0f} MiB"
+        judge(result, "150 MiB", is_met=mebibytes <= 150)
 
 
 def help_text(_: Stage, rounds: int, __: float) -> None:
-    print(f"--help: {statistics.median(timed_command('--help')[0] for _ in range(2 * rounds + 1)):.2f} s")
+    seconds = statistics.median(timed_command("--help")[0] for _ in range(2 * rounds + 1))
+    judge(f"--help: {seconds:.2f} s", "0.3 s", is_met=seconds <= 0.3)
 
 
 def timed_command(*arguments: str) -> tuple[float, float]:

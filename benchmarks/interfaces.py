@@ -1,6 +1,7 @@
 """Every feature through each interface that offers it, on a small and a large irregular lake.
 
 The command line starts cold each time. The Python call and the Lambda function are warm, as their callers keep them.
+Lambda runs no full sync, so for rules, nested fields and Trino it gets an event for each database.
 `history` needs an Atlas with an audit log.
 """
 
@@ -13,7 +14,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.events import warm_function
 from benchmarks.irregular import IrregularLake
@@ -23,16 +24,20 @@ from bridge.events.files import apply_files
 from bridge.sync import Options, Report, run
 from tests.events.wrapping import database_event, object_event, sqs_record, table_event
 from tests.support.cli import COMMAND
+from tests.support.dbt import SAMPLES
 from tests.support.servers import atlas_for_run
 
-SMALL, LARGE = 12, 240
+SMALL, LARGE = 12, 100
 CHANGED_SHARE = 0.1
+MODELLED_SHARE = 0.1
+RULED_WORDS = ("order", "user", "click")  # Each names about a tenth of the columns.
 PYTHON, CLI, LAMBDA = "Python", "command", "Lambda"
 
 
 class Cost(NamedTuple):
     seconds: float
     requests: int
+    writes: int
 
 
 class Trial:
@@ -45,6 +50,7 @@ class Trial:
         stage.servers.fill(0, 0, 0)
         self._lake = IrregularLake(size, seed)
         self._hours = iter(range(24))
+        self._settings: dict[str, Any] = {}
         self.costs: dict[tuple[str, str], Cost] = {}  # By feature and interface.
         self.failures: list[str] = []
 
@@ -89,13 +95,45 @@ class Trial:
                     if left := run(load_config(), options=Options(dry_run=True)).changes:
                         self.failures.append(f"{feature}, {interface}: it left {left[0].scope} as it was")
 
+    def features(self) -> None:
+        """Each interface gets as much new work as the others. The config is put back after each feature."""
+        plain = self._settings
+        for number, interface in enumerate((PYTHON, CLI, LAMBDA)):
+            self._configure(plain | {"tags": _rules(number + 1)})
+            self._time_sync("rules, newly applied", interface)
+            self._time_sync("rules, unchanged", interface)
+        plain = self._settings  # Taking the rules away would be a loss.
+        for interface in (PYTHON, CLI, LAMBDA):
+            self._lake.widen(CHANGED_SHARE, nested=True)
+            self._time_sync("nested fields, added", interface)
+        for interface in (PYTHON, CLI, LAMBDA):
+            lake = plain["sources"]["lake"] | {"trino": {"catalog": "hive", "instance": fresh_namespace()}}
+            self._configure(plain | {"sources": {"lake": lake}})
+            self._time_sync("trino, first twins", interface)
+            self._time_sync("trino, unchanged", interface)
+        for interface in (PYTHON, CLI):
+            self._configure(plain)
+            manifest = self._manifest(interface.lower())
+            _call()
+            self._configure(plain | {"sources": plain["sources"] | {interface.lower(): manifest}})
+            self._time_sync("dbt, first manifest", interface)
+            self._time_sync("dbt, unchanged", interface)
+        self._configure(plain)
+
     def questions(self) -> None:
         busiest = "/".join(("lake", *self._lake.tables[0]))
+        migration = self._folder / "migration.sql"
+        column = self._lake.column_names(self._lake.tables[0])[0]
+        migration.write_text(f"ALTER TABLE {'.'.join(self._lake.tables[0])} DROP COLUMN {column}")
         starter = ("--config", str(self._folder / "new.yaml"), "--force", "--region", "eu-west-1")
         for feature, arguments in {
             "lineage, one table": ("lineage", busiest),
             "lineage, all as HTML": ("lineage", "lake", "--format", "html"),
             "check": ("check", "--sensitive", "tag_sensitivity", "--json"),
+            "audit": ("audit", "--sensitive", "tag_sensitivity", "--json"),
+            "impact, one table": ("impact", busiest, "--json"),
+            "impact, a migration": ("impact", "lake", "--sql", str(migration), "--json"),
+            "status": ("status",),
             "history, one table": ("history", busiest),
             "history, all": ("history", "lake"),
             "doctor": ("doctor",),
@@ -105,7 +143,39 @@ class Trial:
             self._time(feature, CLI, partial(_command, *arguments))
 
     def _use_fresh_namespace(self) -> None:
-        self._config.write_text(json.dumps(self._stage.config(fresh_namespace(), delayed=True)))
+        self._configure(self._stage.config(fresh_namespace(), delayed=True))
+
+    def _configure(self, settings: dict[str, Any]) -> None:
+        self._settings = settings
+        self._config.write_text(json.dumps(settings))
+
+    def _manifest(self, name: str) -> dict[str, str]:
+        """A dbt source whose models fill new copies of some tables."""
+        manifest = json.loads((SAMPLES / "manifest.json").read_text())
+        sample, nodes = manifest["nodes"]["model.shop.customers"], {}
+        for copy, original in self._lake.add_copies(MODELLED_SHARE, f"_{name}").items():
+            columns = self._lake.column_names(copy)
+            nodes[f"model.shop.{copy[1]}"] = sample | {
+                "name": copy[1],
+                "relation_name": ".".join(("awsdatacatalog", *copy)),
+                "columns": {each: {"name": each, "description": f"The {each}"} for each in columns},
+                "compiled_code": f"select {', '.join(columns)} from {'.'.join(original)}",
+                "depends_on": {"nodes": []},
+            }
+        manifest["metadata"]["adapter_type"] = "athena"
+        (file := self._folder / f"{name}.json").write_text(json.dumps(manifest | {"nodes": nodes, "sources": {}}))
+        return {"type": "dbt", "manifest": str(file)}
+
+    def _time_sync(self, feature: str, interface: str) -> None:
+        if interface == LAMBDA:
+            with warm_function() as invoke:
+                invoke([sqs_record(table_event("absent", self._lake.databases[0]))])
+                records = [sqs_record(database_event(database)) for database in self._lake.databases]
+                self._time(feature, interface, partial(invoke, records))
+        else:
+            self._time(feature, interface, _call if interface == PYTHON else partial(_command, "sync"))
+        if bool(self.costs[feature, interface].writes) == feature.endswith("unchanged"):
+            self.failures.append(f"{feature}, {interface}: it made {self.costs[feature, interface].writes} writes")
 
     def _table_changes(self) -> list[object]:
         return [table_event(table, database) for database, table in self._lake.widen(CHANGED_SHARE)] * 3
@@ -122,7 +192,18 @@ class Trial:
             action()
         except SystemExit as failure:  # The other rows are still worth having.
             self.failures.append(f"{feature}, {interface}: {failure}")
-        self.costs[feature, interface] = Cost(time.perf_counter() - started, self._stage.servers.take_traffic()[0])
+        self.costs[feature, interface] = Cost(time.perf_counter() - started, *self._stage.servers.take_traffic())
+
+
+def _rules(count: int) -> dict[str, Any]:
+    """The first `count` classifications, each by a column's name and by its comment."""
+    names = {f"Bench_{word}": word for word in RULED_WORDS[:count]}
+    rules = [
+        {condition: f"{word}*", "classification": name}
+        for name, word in names.items()
+        for condition in ("column", "comment")
+    ]
+    return {"define": {name: {} for name in names}, "rules": rules}
 
 
 def _call(options: Options | None = None) -> None:
@@ -136,7 +217,8 @@ def _checked(report: Report) -> None:
 
 def _command(*arguments: str) -> None:
     done = subprocess.run([COMMAND, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    has_findings = arguments[0] == "check" and done.stdout and json.loads(done.stdout)["findings"]
+    answer = json.loads(done.stdout or "{}") if "--json" in arguments else {}
+    has_findings = answer.get("findings") or answer.get("gaps") or answer.get("safe") is False
     if done.returncode != (1 if has_findings else 0):
         raise SystemExit(f"`{' '.join(arguments)}` exited with {done.returncode}:\n{done.stdout}{done.stderr}")
 
@@ -158,6 +240,7 @@ def measure(stage: Stage, folder: Path, size: int, seed: int) -> Trial:
     trial = Trial(stage, folder, size, seed)
     trial.syncing()
     trial.events()
+    trial.features()
     trial.questions()
     return trial
 

@@ -34,21 +34,32 @@ class IrregularLake:
             name = self._skewed(self.databases), f"{self._choose.choice(_WORDS)}_{number}"
             self._create(name, self._view() if number % 5 == 4 else self._table(name))
 
-    def widen(self, share: float) -> list[Name]:
+    def widen(self, share: float, *, nested: bool = False) -> list[Name]:
         """Add a column to this share of the tables, the same ones each time."""
         chosen = self.tables[:: round(1 / share)]
         for database, table in chosen:
             definition = self._definitions[database, table]
             columns = definition["StorageDescriptor"]["Columns"]
-            columns.append({"Name": f"added_{len(columns)}", "Type": "string"})
+            columns.append({"Name": f"added_{len(columns)}", "Type": _NESTED if nested else "string"})
             self._glue.update_table(DatabaseName=database, TableInput=definition)
         return chosen
+
+    def column_names(self, name: Name) -> list[str]:
+        return [column["Name"] for column in self._definitions[name]["StorageDescriptor"]["Columns"]]
+
+    def add_copies(self, share: float, suffix: str) -> dict[Name, Name]:
+        """New tables like this share of the others, as a tool would build them. Returns the original of each."""
+        copies = {(database, table + suffix): (database, table) for database, table in self.tables[:: round(1 / share)]}
+        for copy, original in copies.items():
+            columns = self._definitions[original]["StorageDescriptor"]["Columns"]
+            self._create(copy, {"TableType": "EXTERNAL_TABLE", "StorageDescriptor": {"Columns": columns[:10]}})
+        return copies
 
     def _create(self, name: Name, definition: dict[str, Any]) -> None:
         database, table = name
         self._definitions[name] = definition = {"Name": table, **definition}
         self._glue.create_table(DatabaseName=database, TableInput=definition)
-        columns = [column["Name"] for column in definition["StorageDescriptor"]["Columns"]]
+        columns = self.column_names(name)
         where = {"DatabaseName": database, "Name": table}
         self._maybe_tag(0.15, "tier", {"Table": where})
         self._maybe_tag(0.3, "sensitivity", {"TableWithColumns": {**where, "ColumnNames": columns[::7]}})

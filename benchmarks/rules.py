@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.stage import Stage, fresh_namespace
-from benchmarks.timing import COLUMNS, US, run_cases, show, take_turns
+from benchmarks.timing import COLUMNS, US, judge, run_cases, show, take_turns
 from bridge.sync import run
 
 DATABASES = 10
@@ -44,8 +44,8 @@ def unchanged_run(stage: Stage, rounds: int, scale: float) -> None:
     added = [run(config).counts["tags_added"] for config in configs.values()]
     timings = take_turns({name: partial(unchanged, config) for name, config in configs.items()}, 5 * rounds)
     show(f"Unchanged run of {DATABASES * tables} tables, on which the rules have put {added[1]} tags", timings)
-    if timings[WITH_RULES].seconds > (1 + MOST_ADDED) * timings[US].seconds:
-        raise SystemExit(f"The rules add more than {MOST_ADDED:.0%}.")
+    more = timings[WITH_RULES].seconds / timings[US].seconds - 1
+    judge(f"The rules add {more:.0%}", f"under {MOST_ADDED:.0%}", is_met=more < MOST_ADDED)
 
 
 if __name__ == "__main__":

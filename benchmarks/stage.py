@@ -74,6 +74,12 @@ class Servers:
             for number in range(tables):
                 self._aws.put_table(database, glue_table(database, number, columns, located=full))
 
+    def retype(self, columns: int, position: int, data_type: str) -> None:
+        """Give the first table this many columns, and one of them another type."""
+        table = glue_table("db_0", 0, columns)
+        table["StorageDescriptor"]["Columns"][position]["Type"] = data_type
+        self._aws.put_table("db_0", table)
+
     def invent(self, databases: int, tables: int, columns: int) -> None:
         """Serve a catalog too large to hold: each page is made up when it is asked for."""
 
@@ -92,6 +98,10 @@ class Servers:
     def delay_aws(self, seconds: float) -> None:
         self._aws.heal()
         self._aws.delay("*", seconds)
+
+    def bytes_read(self) -> int:
+        """Of the replies since `take_traffic`. The type definitions are left out, since a warm caller has them."""
+        return sum(request.reply_bytes for request in self._proxy.requests_of_the_run)
 
     def take_traffic(self) -> tuple[int, int]:
         """The requests and the writes that went through the proxy since the last call."""

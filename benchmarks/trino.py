@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from benchmarks import bare
 from benchmarks.stage import Stage, fresh_namespace
 from benchmarks.timing import COLUMNS, US, run_cases, show, take_turns
 from bridge.sync import run
@@ -38,7 +39,10 @@ def _measure(stage: Stage, rounds: int, scale: float, tags: str, tagged_columns:
         traffic[name] = f"{name}: {requests} requests, {writes} writes, {report.counts['twins_added']} twins"
 
     for title, is_first in (("First load", True), ("Unchanged rerun", False)):
-        timings = take_turns({name: partial(sync, name, is_first=is_first) for name in (US, WITH_TRINO)}, rounds)
+        contenders = {name: partial(sync, name, is_first=is_first) for name in (US, WITH_TRINO)}
+        if not is_first:
+            contenders["bare, listing columns and twins"] = bare.twin_searcher(stage.delayed_atlas, loaded[WITH_TRINO])
+        timings = take_turns(contenders, 1 if is_first else 2 * rounds + 1)
         show(f"{title} of {DATABASES * tables} tables with {tags}, 20 ms", timings)
         print(f"  {'; '.join(traffic.values())}", flush=True)
 
