@@ -65,7 +65,7 @@ class Folding:
             if edges and edges in holders:
                 record = _joined(holders[edges], record)
             elif record.name in held:  # Its edges have changed, and those of the others in its record have not.
-                record = replace(record, name=token(record.name, edges or ""), folded={record.name: _time(record)})
+                record = _set_apart(record, edges or "")
                 held |= self._context.records.named([record.name])
             placed[record.name] = holders[edges] = record
         return list(placed.values())
@@ -123,6 +123,12 @@ def _order(record: FlowRecord) -> tuple[float, str]:
     return _time(record), record.query.sql if record.query else ""
 
 
+def _set_apart(record: FlowRecord, edges: str) -> FlowRecord:
+    assert record.derived
+    flow = record.derived._replace(key=token(record.derived.key, edges))
+    return replace(record, name=token(record.name, edges), derived=flow, folded={record.name: _time(record)})
+
+
 def _joined(holder: FlowRecord, other: FlowRecord) -> FlowRecord:
     earlier, latest = sorted((holder, other), key=_order)
     assert holder.derived and other.derived and latest.derived and latest.query
@@ -136,6 +142,9 @@ def _joined(holder: FlowRecord, other: FlowRecord) -> FlowRecord:
         derived=latest.derived._replace(key=holder.derived.key, uses=uses),
         schemas=latest.schemas if holder.schemas == other.schemas else "",
         columns_then=latest.columns_then,
+        ends=latest.ends,
+        ends_as_of=latest.ends_as_of,
+        heard_at=latest.heard_at,
         folded=_latest_runs(*(record.folded or {record.name: _time(record)} for record in (holder, other))),
         alike=tuple(unsettled.values())[-MOST_REMEMBERED:],
     )

@@ -42,7 +42,7 @@ def with_move(context: LineageContext, source: Source, record: FlowRecord, move:
     if derived and not record.flows:
         name = f"{flow.operation} {'.'.join(move.outputs[0].path[-2:])}"
         derived = derived._replace(key=key, name=name, overwrites=derived.overwrites and move.operation == RENAME)
-    blank = context.blank_record(source, key)
+    blank = replace(context.blank_record(source, key), folded=record.folded, alike=record.alike)
     return replace(
         blank, flows=record.flows, query=record.query, derived=derived, consulted=record.consulted, moved=move
     )

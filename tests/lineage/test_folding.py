@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from bridge.lineage import folding, runner
+from bridge.lineage.batch import RecordBatch
 from bridge.model import Column
 from bridge.sync import run
 from tests.lineage.lake import PUSHED, SECRET, at
@@ -24,9 +25,14 @@ def process_guids(lake):
 
 
 def sync_without_folding(lake):
-    """As the first release did."""
-    with patch.object(folding, "outline", lambda _: None), patch.object(runner, "outline", lambda _: None):
+    """As the first release did, whose records never rest."""
+    with (
+        patch.object(folding, "outline", lambda _: None),
+        patch.object(runner, "outline", lambda _: None),
+        patch.object(RecordBatch, "_may_rest", lambda *_: False),
+    ):
         lake.sync()
+    lake.atlas.await_search()
 
 
 @pytest.fixture
@@ -158,3 +164,32 @@ def test_statements_that_waited_for_their_table_are_folded_when_it_arrives(lake)
     lake.sync()
 
     assert (list(map(len, process_guids(lake))), lake.inherited("b.p")) == ([1, 1, 1], {SECRET})
+
+
+def test_what_is_folded_later_goes_on_following_a_renamed_table(lake):
+    lake.add("a", "x", "y", stable_id="1")
+    lake.flows = inserts(lake, range(8))
+    sync_without_folding(lake)
+    lake.flows = []
+    del lake.tables["db"]["a"]
+    lake.add("retired", "x", "y", stable_id="1")
+    sync_without_folding(lake)
+    lake.add("a", "x", "y", stable_id="2")
+
+    lake.sync()
+
+    assert (len(lake.writers("b")), lake.edges("b.p")) == (1, {("retired.x", "b.p")})
+
+
+def test_all_their_edges_follow_a_table_that_history_renames(lake):
+    lake.flows = [lake.query(STAR, at(0)), *inserts(lake, [0])]
+    lake.sync()
+    lake.add_secret("a", "y", "x")
+    lake.flows = [lake.query(STAR, at(2))]
+    lake.sync()
+    lake.add("c", "p", "q")
+    lake.flows = [lake.query("ALTER TABLE b RENAME TO c", at(3))]
+
+    lake.sync()
+
+    assert lake.edges("c.p") >= {("a.x", "c.p"), ("a.y", "c.p")}
