@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 from bridge.atlas import typedefs
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasError
+from bridge.atlas.reading import IS_CLASSIFIED
 from bridge.atlas.stored import Json
 from bridge.model import BridgeError
 
 IMPOSSIBLE = "atlas-bridge-doctor"  # Atlas allows no hyphen in the name of a type.
 SAMPLE = 100
 _UNREADABLE = "-1"  # The guid of a header that the authorizer has scrubbed.
+_ANY = {"attributeName": "__timestamp", "operator": "gte", "attributeValue": "0"}
 
 
 class _Attempt(NamedTuple):
@@ -27,8 +29,8 @@ class _Attempt(NamedTuple):
 
 def privileges(client: AtlasClient, *, defines_types: bool) -> str:
     """Raises if one is missing, and otherwise says which could not be tried."""
-    classified = _sample(client, classification="_CLASSIFIED")
-    readable = [guid for guid in classified or _sample(client) if guid != _UNREADABLE]
+    classified = _sample(client, IS_CLASSIFIED)
+    readable = [guid for guid in classified or _sample(client, _ANY) if guid != _UNREADABLE]
     attempts = [*_creations(defines_types), *(_edits(readable[0]) if readable else ())]
     missing = [attempt.privilege for attempt in attempts if _is_denied(client, attempt)]
     if classified and not readable:
@@ -39,8 +41,9 @@ def privileges(client: AtlasClient, *, defines_types: bool) -> str:
     return f"None is missing. Doctor cannot try {untried}."
 
 
-def _sample(client: AtlasClient, **query: str) -> list[str]:
-    body = {"typeName": "Asset", "excludeDeletedEntities": True, "limit": SAMPLE, **query}
+def _sample(client: AtlasClient, filters: Json) -> list[str]:
+    """Without a filter that the index answers, Atlas would read, and lock, every entity that it has."""
+    body = {"typeName": "Asset", "excludeDeletedEntities": True, "limit": SAMPLE, "entityFilters": filters}
     return [header["guid"] for header in client.request("POST", "v2/search/basic", body=body).get("entities") or ()]
 
 
