@@ -118,11 +118,13 @@ class LineageRun:
             run.define(LINEAGE_TYPES)
         if self._context.has_builds:
             self._draw_definitions({source: some for source, some in drawing.items() if source.states_builds}, whole)
-        for source in (source for source in drawing if not source.states_builds):
-            self._read_history(source, drawing[source])
         sees_all = run.options.shard.total == 1 and len(listed) == len(run.sources)
         is_in_part = run.options.is_part or run.options.defer or run.options.dry_run
         earlier = last_check() if whole and sees_all and not is_in_part and not run.options.backfill else None
+        if whole and not run.has_written:  # Most such runs find no new history, and need not wait for it.
+            run.early.start(self._to_recheck, self._recheck_keys(whole), not (earlier and earlier.since))
+        for source in (source for source in drawing if not source.states_builds):
+            self._read_history(source, drawing[source])
         self._rest.check = earlier or LineageCheck()
         self._recheck(whole, is_everything=sees_all and not is_in_part, sees_all=sees_all and whole == listed)
         is_complete = len(run.report.failures) == failures and not self._context.namer.has_asked_in_vain
@@ -131,7 +133,7 @@ class LineageRun:
     def _recheck(self, whole: Sequence[Source], *, is_everything: bool, sees_all: bool) -> None:
         keys = self._recheck_keys(whole)
         is_resting = bool(self._rest.check.since) and self._rest.goes_on(keys)
-        rechecked = self._to_recheck(keys, resting_too=not is_resting)
+        rechecked = self._run.early.take(self._to_recheck, keys, not is_resting)
         has_lineage = bool(whole and (is_resting or rechecked or self._done or self._definitions.sources))
         if is_everything and has_lineage and not self._rest.check.since and (rechecked or self._done):
             self._rest.goes_on(keys)
@@ -182,13 +184,13 @@ class LineageRun:
         self._done |= names
         self._definitions.waiting.clear()
 
-    def _recheck_keys(self, sources: Iterable[Source]) -> list[str]:
+    def _recheck_keys(self, sources: Iterable[Source]) -> tuple[str, ...]:
         for source in sources:
             with self._run.failing_only(Scope(source.name)):
                 self._by_recheck_key[self._context.recheck_key(source)] = source
-        return list(self._by_recheck_key)
+        return tuple(self._by_recheck_key)
 
-    def _to_recheck(self, keys: Sequence[str], *, resting_too: bool = False) -> set[str]:
+    def _to_recheck(self, keys: Sequence[str], resting_too: bool = False) -> set[str]:
         """The names of these sources' records that a change to any table can affect."""
         return set(self._context.records.find("watcher", [*keys, *map(resting_key, keys if resting_too else ())]))
 
