@@ -61,7 +61,8 @@ class _Calls:
             self._session.post(f"{self._api}/bulk/classification", json=body).raise_for_status()
 
     def change(self, threads: int) -> None:
-        self._each(threads, "PUT", "classifications", [classification(KEY, "gold")])
+        """It leaves `propagate` out, which spares Atlas 2.5 a task for each call."""
+        self._each(threads, "PUT", "classifications", [{"typeName": f"tag_{KEY}", "attributes": {"value": "gold"}}])
 
     def remove(self, threads: int) -> None:
         self._each(threads, "DELETE", f"classification/tag_{KEY}")
