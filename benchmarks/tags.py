@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from benchmarks import bare
 from benchmarks.baselines import open_session
 from benchmarks.entities import classification
 from benchmarks.events import warm_function
@@ -24,7 +23,8 @@ from tests.events.wrapping import sample, sqs_record
 from tests.support.atlas_topic import AtlasTopic
 
 KEY, DATABASE = "tier", "db_0"
-ONE_BY_ONE, IN_THREADS = "one call after another", f"bare, {bare.THREADS} threads"
+THREADS = 8  # As many as we use for these calls.
+ONE_BY_ONE, IN_THREADS = "one call after another", f"bare, {THREADS} threads"
 
 
 class _Lake:
@@ -102,7 +102,7 @@ def _on_a_database(stage: Stage, rounds: int, scale: float, *, delayed: bool) ->
         ours("Adding", servers.set_tag, "raw")
         ours("Changing", servers.set_tag, "gold")
         ours("Removing", servers.remove_tag, "gold")
-        for name, threads in ((ONE_BY_ONE, 1), (IN_THREADS, bare.THREADS)):
+        for name, threads in ((ONE_BY_ONE, 1), (IN_THREADS, THREADS)):
             calls.add()
             timings["Changing"][name].append(timed(partial(calls.change, threads)))
             timings["Removing"][name].append(timed(partial(calls.remove, threads)))

@@ -31,6 +31,7 @@ SERVER_ERROR_RETRIES = 3
 # Writes in a row, after which the server is at fault. Halving a batch down to its one slow table takes fewer.
 SLOW_WRITES_TOLERATED = 10
 _GATEWAY_STATUSES = {429, 502, 503, 504}
+_SMALL_WRITE = re.compile(r"v2/entity/guid/[^/]+/classification")
 _PASSING_CODES = {"", "ATLAS-500-00-001", "ATLAS-500-00-005", "ATLAS-500-00-007", "ATLAS-500-00-014"}
 
 
@@ -118,7 +119,8 @@ class AtlasClient:
         raise AtlasUnavailable(f"Atlas at {self.url} is up, but finishes no write in time. Check its storage.")
 
     def _attempt(self, method: str, path: str, params: Params, data: bytes | None, writes: bool) -> Any:
-        with self.gate.slot() if writes else nullcontext():
+        share = self.settings.max_writers / self.settings.max_small_writers if _SMALL_WRITE.match(path) else 1
+        with self.gate.slot(share) if writes else nullcontext():
             started, sent = time.monotonic(), datetime.now(UTC)
             strained = True
             try:

@@ -11,7 +11,7 @@ class WriteGate:
     def __init__(self, most: int) -> None:
         self._most = most
         self._limit = float(most)
-        self._busy = 0
+        self._busy = 0.0
         self._changed = threading.Condition()
 
     @property
@@ -19,15 +19,16 @@ class WriteGate:
         return int(self._limit)
 
     @contextmanager
-    def slot(self) -> Iterator[None]:
+    def slot(self, share: float = 1) -> Iterator[None]:
+        """A small write may take only a share of one."""
         with self._changed:
             self._changed.wait_for(lambda: self._busy < self.limit)
-            self._busy += 1
+            self._busy += share
         try:
             yield
         finally:
             with self._changed:
-                self._busy -= 1
+                self._busy -= share
                 self._changed.notify_all()
 
     def observe(self, strained: bool) -> None:

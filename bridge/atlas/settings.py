@@ -49,7 +49,13 @@ class AtlasSettings(Settings):
     retries: int = Field(default=5, ge=0, le=20)
     """How often a failed request is tried again."""
     max_writers: int = Field(default=4, ge=1, le=32)
-    """The most writes at a time. Fewer are sent while Atlas is slow or failing. Lower it for a shared server."""
+    """The most writes at a time. Fewer are sent while Atlas is slow or failing. Lower it for a shared server.
+    Unless it is set, twice as many may each alter or remove the classifications of one entity."""
+
+    @property
+    def max_small_writers(self) -> int:
+        """Such a write spends most of its time on the way to Atlas and back, so four would leave Atlas idle."""
+        return self.max_writers * (1 if "max_writers" in self.model_fields_set else 2)
 
     @field_validator("url")
     @classmethod

@@ -3,7 +3,9 @@
 import base64
 import socket
 import ssl
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import trustme
@@ -172,6 +174,33 @@ def test_fewer_writes_go_at_once_while_atlas_fails(connect, proxy):
     for _ in range(20):
         client.write("DELETE", "v2/entity/bulk", params={"guid": "none"})
     assert client.gate.limit > 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "path", "most"),
+    [({}, "classifications", 8), ({}, "businessmetadata", 4), ({"max_writers": 4}, "classification/PII", 4)],
+)
+def test_only_the_default_lets_more_small_writes_go_at_once(connect, proxy, settings, path, most):
+    client, together, under_way, seen = connect(**settings), threading.Barrier(most, timeout=60), [], []
+
+    def write(_):
+        client.write("PUT", f"v2/entity/guid/none/{path}")
+
+    def hold(request):
+        under_way.append(request)
+        together.wait()
+        time.sleep(0.05)
+        seen.append(len(under_way))
+        under_way.pop()
+        return Reply(204)
+
+    proxy.hook = lambda _: Reply(204)
+    write(None)  # The first use of a call goes alone.
+    proxy.hook = hold
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(write, range(16)))
+
+    assert max(seen) == most
 
 
 def test_a_search_is_read_to_its_end_when_atlas_caps_its_pages(connect, proxy):

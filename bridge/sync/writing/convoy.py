@@ -84,7 +84,7 @@ class Convoy:
         if len(tasks) == 1:
             self._attempt(tasks[0])
         elif tasks:
-            with ThreadPoolExecutor(self._client.settings.max_writers, "atlas-writer") as pool:
+            with ThreadPoolExecutor(self._client.settings.max_small_writers, "atlas-writer") as pool:
                 list(pool.map(self._attempt, tasks))
 
     def together(self, updates: Iterable[Update], work: Callable[[Sequence[Update]], object]) -> None:
