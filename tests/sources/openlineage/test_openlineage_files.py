@@ -192,7 +192,7 @@ def test_probes_and_policy(bucket, tmp_path):
     source = source_of(tmp_path, str(SPARK_SAMPLE), "s3://lineage/events/", "s3://absent")
     file, prefix, absent = source.probes()
 
-    assert (file.attempt(), prefix.attempt()) == ("1 file(s)", None)
+    assert (file.attempt(), prefix.attempt()) == ("1 file", None)
     with pytest.raises(SourceError, match="NoSuchBucket"):
         absent.attempt()
     assert source.settings.iam_statements()[1]["Resource"] == ["arn:aws:s3:::lineage/events/*", "arn:aws:s3:::absent/*"]

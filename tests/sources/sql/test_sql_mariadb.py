@@ -52,7 +52,7 @@ def test_tables_keys_and_views(mariadb, shop, open_sql, read):
     columns_of = {(shop, "people"): ["email"], (shop, "buyers"): ["mail"]}.get
     (edge,) = view_lineage(query.sql, query.dialect, query.home.path, (shop, "buyers"), columns_of).columns
     assert (edge.target, edge.sources) == ("mail", (((shop, "people"), "email"),))
-    assert [probe.attempt() for probe in source.probes()] == [f"{source.identity()}, 1 schema(s)", None]
+    assert [probe.attempt() for probe in source.probes()] == [f"{source.identity()}, 1 schema", None]
 
 
 def test_behind_a_tunnel_the_server_itself_says_which_it_is(mariadb, shop, open_sql):
