@@ -40,6 +40,11 @@ def last_write(group: Group, reader: str) -> str | None:
     return fingerprint if not lock or finished_fingerprint(group, reader) else f"{fingerprint} {lock}"
 
 
+def finished_lock(group: Group, reader: str) -> str:
+    """That of the last write which stored a fingerprint."""
+    return str(group.get(reader + FINGERPRINT) or "").partition(":")[2]
+
+
 def finished_fingerprint(group: Group, reader: str) -> str | None:
     """None unless the last write that started has also finished. So it is None in format 1, which is then rewritten."""
     fingerprint, _, lock = (group.get(reader + FINGERPRINT) or "").partition(":")

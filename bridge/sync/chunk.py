@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bridge.atlas.batches import read_apart
 from bridge.atlas.errors import AtlasError
-from bridge.atlas.stored import Json, Stored
+from bridge.atlas.stored import GROUP, Json, Stored
 from bridge.context.outcome import Outcome
 from bridge.context.report import Change
 from bridge.model import BridgeError, SourceError
@@ -42,6 +42,7 @@ from bridge.sync.planning.plan import Plan, Policy, Removal
 from bridge.sync.propagation import expect_plan
 from bridge.sync.repair.adoption import adopt
 from bridge.sync.repair.backticks import with_twins
+from bridge.sync.repair.edited_records import restore_records
 from bridge.sync.writing.convoy import convoys
 from bridge.sync.writing.creating import Parent
 from bridge.sync.writing.definitions import with_definitions
@@ -165,6 +166,8 @@ class ChunkSync:
     def _repaired(self, asset: Asset, before: Stored) -> tuple[Stored, Policy]:
         """The entity with one member for each name, and the policy with the ownership that a race has lost."""
         parts, scope = self._parts, self._parts.scope_of(asset)
+        for reader in restore_records(self._run.client, before, dry_run=self._run.options.dry_run):
+            self._run.warn(scope, f"{GROUP}.{reader} was edited or removed in Atlas. The audit log restores it.")
         before = self._with_single_members(before)
         records = (owned for each in ownerships_in(before.group).values() for owned in each.owned.values())
         self._run.glossary.look_up_terms_among(name for owned in records for name in owned.annotations)

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from bridge.model import Column
 from bridge.state.group import NOTICE, SHARED_ATTRIBUTES, reader_attributes
 from tests.sync.builders import table, tags
@@ -16,6 +18,7 @@ EDITS = [
     *({name: None} for name in WRITTEN),
     dict.fromkeys(WRITTEN),
     {"format": "7"},
+    {"memory": "by hand", "memory_fingerprint": None},  # Nothing proves which logged record is the right one.
 ]
 
 
@@ -59,6 +62,21 @@ def test_every_edit_is_undone_or_names_its_remedy(catalog, atlas, entity, proxy)
     proxy.clear()
     catalog.sync()
     assert proxy.writes == []
+
+
+@pytest.mark.parametrize("value", [None, "by hand"])
+def test_a_restored_record_follows_a_rename_and_still_knows_our_classifications(catalog, atlas, entity, value):
+    catalog.put("shop", table("users", EMAIL._replace(stable_id="1"), incarnation="first"))
+    catalog.sync()
+    atlas.add_classification(entity("shop.users.email"), "Reviewed", {"by": "stewards"})
+    atlas.save_business_metadata(entity("shop.users"), GROUP, {"memory": value})
+    catalog.put("shop", table("users", Column("contact", "string", stable_id="1"), incarnation="first"))
+
+    planned, done = catalog.sync(dry_run=True), catalog.sync()
+
+    assert planned.counts["columns_renamed"] == 1
+    assert ["atlas_bridge.memory was edited" in cause for _, cause in done.warnings] == [True]
+    assert atlas.classifications(entity("shop.users.contact")).keys() == {"Reviewed"}
 
 
 def test_a_database_gets_its_business_metadata_back(catalog, atlas, entity):

@@ -13,7 +13,7 @@ from bridge.atlas.annotations import annotation_ids_on
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasUnavailable
 from bridge.atlas.glossary import Glossary, term_qualified_name
-from bridge.atlas.stored import GROUP, Stored
+from bridge.atlas.stored import GROUP, Json, Stored
 from bridge.graph.history_log import Entry, read_log, stated
 from bridge.model import Naming, Shape
 from bridge.state.locks import announcement_of, clears_announcement
@@ -30,6 +30,12 @@ class Announcement(NamedTuple):
     until: float  # The end of the time in which its annotations can have been applied.
     user: str
     annotations: Mapping[str, Owned]  # By guid or, for an entity that is yet to be created, by qualified name.
+
+
+def group_writes(client: AtlasClient, guid: str) -> list[tuple[Entry, Json]]:
+    """Each logged write of our group, oldest first, with the values that it changed."""
+    entries = ((entry, entry.payload) for entry in read_log(client, guid, _METADATA_WRITTEN))
+    return [(entry, payload.get("attributes") or {}) for entry, payload in entries if payload.get("typeName") == GROUP]
 
 
 class OwnershipRecovery:
@@ -80,9 +86,7 @@ class OwnershipRecovery:
         """Oldest first."""
         found = []
         cleared = math.inf
-        for entry in reversed(read_log(self._client, guid, _METADATA_WRITTEN)):
-            payload = entry.payload
-            values = (payload.get("attributes") or {}) if payload.get("typeName") == GROUP else {}
+        for entry, values in reversed(group_writes(self._client, guid)):
             if text := announcement_of(values, self._reader):
                 until = min(entry.time + LONGEST_WRITE_MILLISECONDS, cleared + STRAGGLING_MILLISECONDS)
                 announced = ownership_if_readable({self._reader: text}, self._reader)  # A person's edit is logged too.
