@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,7 +21,6 @@ from bridge.sources.shared.google.errors import Disabled, Missing
 from bridge.sources.shared.google.projects import ProjectSet
 from bridge.sources.shared.google.quota import Quota
 
-LONGEST_RUN = timedelta(days=2)  # Beyond the first page of a process's runs, none that began earlier is looked for.
 WINDOW_RUNS = 500  # A window takes whole hours until it has so many runs.
 _PAGE_SIZE = 100
 _AT_ONCE = 8
@@ -58,7 +57,7 @@ class DataLineageSource(Source):
         progress = Progress(history, self._selection(places))
         by_hour: defaultdict[datetime, list[_Run]] = defaultdict(list)
         is_complete = True
-        for item in (*(name for name in projects if isinstance(name, Unreadable)), *self._runs(places, progress.start)):
+        for item in (*(name for name in projects if isinstance(name, Unreadable)), *self._runs(places, progress)):
             if isinstance(item, Unreadable):
                 is_complete = False
                 yield item
@@ -87,7 +86,7 @@ class DataLineageSource(Source):
         chosen = (sorted(places), self.settings.include, self.settings.exclude, self.settings.bigquery_jobs)
         return hashlib.sha256(repr(chosen).encode()).hexdigest()[:8]
 
-    def _runs(self, places: Iterable[tuple[str, str]], start: datetime) -> Iterator[_Run | Unreadable]:
+    def _runs(self, places: Iterable[tuple[str, str]], progress: Progress) -> Iterator[_Run | Unreadable]:
         for project, location in places:
             try:
                 found = self._processes(project, location)
@@ -98,22 +97,22 @@ class DataLineageSource(Source):
                     yield Unreadable(f"{project}.{location}", _cause(project, error))
                 continue
             with ThreadPoolExecutor(_AT_ONCE) as pool:
-                for items in pool.map(partial(self._runs_of, start), wanted, wanted.values()):
+                for items in pool.map(partial(self._runs_of, progress), wanted, wanted.values()):
                     yield from items
 
     def _is_wanted(self, job: Job) -> bool:
         return (self.settings.bigquery_jobs or job.origin != "bigquery") and self.covers(job.origin, job.name)
 
-    def _runs_of(self, start: datetime, process: str, job: Job) -> list[_Run | Unreadable]:
+    def _runs_of(self, progress: Progress, process: str, job: Job) -> list[_Run | Unreadable]:
         runs: list[_Run | Unreadable] = []
         try:
             for count, run in enumerate(self._list("runs", process), 1):  # Latest start first.
                 ended = run.end_time or run.start_time
                 # A stream never completes, and yet its data flows.
                 is_streaming = job.origin == "dataflow" and run.state == lineage.Run.State.STARTED
-                if (is_streaming or run.state == lineage.Run.State.COMPLETED) and ended and ended >= start:
+                if (is_streaming or run.state == lineage.Run.State.COMPLETED) and ended and ended >= progress.start:
                     runs.append(_Run(run.name, datetime.fromtimestamp(ended.timestamp(), UTC), job))
-                if count >= _PAGE_SIZE and run.start_time and run.start_time < start - LONGEST_RUN:
+                if count >= _PAGE_SIZE and run.start_time and progress.may_stop_at(run.start_time):
                     break
         except Missing:  # It expired while we read.
             pass

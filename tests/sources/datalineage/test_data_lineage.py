@@ -200,3 +200,19 @@ def test_links_and_processes_beyond_one_page(google):
 )
 def test_names(name, expected):
     assert reference_for(name) == Reference(*expected)
+
+
+def test_a_long_run_behind_pages_of_newer_ones_waits_for_a_listing_of_all(google, monkeypatch):
+    monkeypatch.setattr("bridge.sources.datalineage.source._PAGE_SIZE", 2)
+    process, now = google.put_process(US, "DATAPROC", "busy"), datetime.now(UTC)
+    for days in (6, 5, 4, 0.25):
+        google.put_run(process, now - days * DAY, [(RAW, CLEAN)])
+    first = read(google)[1][-1]
+    google.put_run(process, now - 1.2 * DAY, [(RAW, MART)], started=now - 9 * DAY)
+    google.put_run(process, now, [(RAW, CLEAN)])
+
+    flows, (second,), _ = read(google, History(first.position))
+    assert edges(flows) == {("raw", "clean")}
+
+    monkeypatch.setattr("bridge.sources.datalineage.progress.LIST_ALL_AFTER", timedelta(0))
+    assert ("raw", "mart") in edges(read(google, History(second.position))[0])
