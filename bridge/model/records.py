@@ -17,6 +17,7 @@ from bridge.model.shape import Level
 NOTHING: Mapping[Any, Any] = MappingProxyType({})
 NOBODY = "owner"  # What Glue's crawlers give as a table's owner.
 PARAMETER, DBT = "parameter", "dbt"
+GLOSSARY = "glossary"  # A source's own term counts as a tag of this kind, with its glossary as the key.
 BY_RULE_ONLY = (PARAMETER, DBT)  # Tags of these kinds count only where a rule names them.
 
 

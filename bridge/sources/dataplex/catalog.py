@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from bridge.model import PARAMETER, Column, Container, SourceError, Tag, Term, Unreadable
+from bridge.model.records import GLOSSARY
 from bridge.sources.base import Context, Probe, Source
 from bridge.sources.shared.google.names import QualifiedName, bigquery_address, database_name, table_name
 from bridge.sources.shared.google.once import Once
@@ -153,6 +154,10 @@ class Catalog(ABC):
     def terms(self) -> Iterable[Term]:
         return ()
 
+    def visible_glossaries(self) -> Collection[str] | None:
+        """Their names as Atlas has them, if this API may hide the links to others without an error."""
+        return None
+
     def visible_tags(self) -> Collection[Tag] | None:
         """Every tag that can be seen, if this API hides the others without an error."""
         return None
@@ -171,6 +176,8 @@ class CatalogReader(Source):
         return "dataplex"
 
     def visible_tag_keys(self, kind: str) -> Collection[str] | None:
+        if kind == GLOSSARY:
+            return self._catalog.visible_glossaries()
         tags = self._catalog.visible_tags() if kind in (ASPECT, PARAMETER) else None
         return None if tags is None else {tag.key for tag in tags if tag.kind == kind}
 

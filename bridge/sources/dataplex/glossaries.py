@@ -9,6 +9,7 @@ from google.cloud import dataplex_v1
 
 from bridge.common.text import counted
 from bridge.model import SourceError, Term, Unreadable
+from bridge.model.annotations import term_name
 from bridge.sources.dataplex.aspects import column_in
 from bridge.sources.dataplex.catalog import OWN_GROUP, Catalog, Group, Marks, each
 from bridge.sources.shared.google.connection import Connection
@@ -73,6 +74,12 @@ class Glossaries:
         """Its terms, asked for now from its own side."""
         return (marks for link in self._links(entry, "definition") for _, marks in self._marks(link))
 
+    def visible(self) -> set[str]:
+        """The names of the glossaries that can be listed, as Atlas has them."""
+        places = (place for place in self._places() if not isinstance(place, Unreadable))
+        listings = (some for some in each(lambda place: self._listed(*place), places) if isinstance(some, list))
+        return {term_name(_title(glossary), "").removesuffix("/") for some in listings for glossary in some}
+
     def compare(self, entries: Iterable[str]) -> str:
         """For `doctor`: whether a full run finds the terms that these entries themselves name."""
         count = len(list(self.terms()))
@@ -97,16 +104,18 @@ class Glossaries:
                     by_name.setdefault(_spelled_alike(entry), []).append(marks)
         return survey
 
-    def _terms_in(self, project: str, location: str) -> list[tuple[Term, str]]:
-        """Each with the name of its entry."""
-        group, parent = Group(project, location, OWN_GROUP), f"projects/{project}/locations/{location}"
+    def _listed(self, project: str, location: str) -> list[Any]:
+        parent = f"projects/{project}/locations/{location}"
         try:
-            found = self._glossary_reads.children(self._client.list_glossaries, "glossaries", parent)
-            names = [glossary.name for glossary in found]
+            return list(self._glossary_reads.children(self._client.list_glossaries, "glossaries", parent))
         except SourceError as error:
             if self._catalog.projects.may_skip(project, error):
                 return []
             raise
+
+    def _terms_in(self, project: str, location: str) -> list[tuple[Term, str]]:
+        """Each with the name of its entry."""
+        group, names = Group(project, location, OWN_GROUP), [item.name for item in self._listed(project, location)]
         # Links know a term by its entry, whose id holds the project's number.
         ids = ((_TERM.search(entry.id), entry) for entry in (self._catalog.listing(group) if names else ()))
         entries = {(match[2], match[3]): entry.id for match, entry in ids if match}

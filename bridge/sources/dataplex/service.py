@@ -1,6 +1,6 @@
 """The calls to Dataplex. Search is never used: it is capped, and promises no full recall."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -97,6 +97,9 @@ class DataplexCatalog(Catalog):
 
     def terms(self) -> Iterable[Term]:
         return self._glossaries.terms() if self._settings.terms else ()
+
+    def visible_glossaries(self) -> Collection[str] | None:
+        return self._glossaries.visible() if self._settings.terms else None
 
     def probes(self) -> Iterator[Probe]:
         for project in self.projects.readable():

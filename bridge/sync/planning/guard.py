@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bridge.context.report import Held
 from bridge.model.annotations import PROPAGATION
+from bridge.model.records import GLOSSARY
 from bridge.state.origins import kind_and_key
 from bridge.sync.planning.losses import DELETE, Loss, decisions
 from bridge.sync.planning.mapping import Asset
@@ -64,6 +65,8 @@ def _doubt(losses: Sequence[Loss]) -> str:
     """Why these wait, however few they are."""
     if hidden := next((loss.hidden_key for loss in losses if loss.hidden_key), None):
         kind, key = kind_and_key(hidden)
+        if kind == GLOSSARY:
+            return f"the glossary {key!r} is no longer visible, so access may have been lost"
         return f"the {kind} key {key!r} is no longer visible, or not with that value, so access may have been lost"
     if doubt := next((loss.doubt for loss in losses if not loss.by_config), None):
         return doubt

@@ -12,6 +12,7 @@ from bridge.atlas.annotations import annotation_on
 from bridge.model import Scope
 from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.model.naming import enclosing
+from bridge.model.records import GLOSSARY
 from bridge.state.origins import is_secondhand
 from bridge.sync.planning.plan import Plan, Removal, Step
 
@@ -64,7 +65,7 @@ def spreading(plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, 
 
 
 def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:
-    hidden = {each.annotation: origin for each in removals for origin in each.origins if is_hidden(origin)}
+    hidden = {each.annotation: origin for each in removals for origin in _origins(each) if is_hidden(origin)}
     counts = decisions(removal.place for removal in removals if not is_secondhand(removal.origins))
     counts |= Counter({removal.annotation for removal in removals})
     by_config = {removal.annotation for removal in removals if removal.by_config}
@@ -73,6 +74,12 @@ def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[st
         Loss(scope, name, count, hidden.get(name), name in by_config, doubts.get(name))
         for name, count in counts.items()
     ]
+
+
+def _origins(removal: Removal) -> Sequence[str]:
+    """A term that the source itself had assigned has no tag behind it, but its glossary may be hidden."""
+    kind, _, name = removal.annotation.partition(":")
+    return [f"{GLOSSARY}:{name.partition('/')[0]}"] if kind == "term" and not removal.origins else removal.origins
 
 
 def decisions(places: Iterable[tuple[str, str]]) -> Counter[str]:

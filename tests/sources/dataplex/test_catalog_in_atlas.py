@@ -134,3 +134,19 @@ def test_a_message_about_one_shard_only_adds_to_its_family(atlas, atlas_settings
 
     tags = atlas.classifications(atlas.get("bigquery_table", f"bigquery:sharded:{namespace}.web.e_"))
     assert (tags.keys(), tags["tag_privacy"]["level"]) == ({"tag_privacy", "tag_quality"}, "high, low")
+
+
+def test_a_term_goes_with_its_link_only_while_its_glossary_is_visible(atlas, atlas_settings, sync, namespace):
+    with FakeDataplex() as dataplex:
+        orders = dataplex.put_topic(namespace, "orders", COLUMNS)
+        dataplex.link(orders, dataplex.put_term(namespace, f"{namespace} v1.0", "Address"))
+        sync(catalog=dataplex.settings(namespace))
+        topic = atlas.get("dataplex_entry", f"pubsub:topic:{namespace}.orders")
+
+        dataplex.links.clear()
+        dataplex.refuse("ListGlossaries *")
+        (held,) = run({"atlas": atlas_settings, "sources": {"catalog": dataplex.settings(namespace)}}).held
+        assert ("is no longer visible" in held.reason, atlas.terms(topic)) == (True, {f"{namespace} v1_0/Address"})
+
+        dataplex.allow_all()
+        assert (sync(catalog=dataplex.settings(namespace)).held, atlas.terms(topic)) == ([], set())
