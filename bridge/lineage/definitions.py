@@ -161,7 +161,7 @@ class Definitions:
         flows = held.flows if table.flows is None else tuple(self._own(flow, home) for flow in table.flows)
         origins = {reference.system for flow in flows for reference in flow.inputs}
         origins |= {location.system} if location else set()
-        only_paths = all(flow.outputs == (ITSELF,) and not flow.columns for flow in flows)
+        only_paths = all(flow.outputs == (ITSELF,) and not flow.takes_columns for flow in flows)
         is_closed = not held.query and origins <= {"s3", "gs"} and only_paths
         # Two sources may cover one table; the first one's name stays.
         name = held.source if held.source in self._run.config.sources else source.name

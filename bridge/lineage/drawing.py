@@ -80,7 +80,7 @@ class Drawing:
 
         Any other, and any that it takes columns from, stands for the table that is stored there.
         """
-        stated = (flow for flow in self.flows if flow is not self.record.derived and not flow.columns)
+        stated = (flow for flow in self.flows if flow is not self.record.derived and not flow.takes_columns)
         own = (flow for flow in stated if flow.outputs == (ITSELF,))
         return {reference for flow in own for reference in flow.inputs if reference.system in STORAGE}
 

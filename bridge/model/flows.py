@@ -104,6 +104,11 @@ class Flow(NamedTuple):
         return (*self.inputs, *self.outputs, *self.possible_inputs)
 
     @property
+    def takes_columns(self) -> bool:
+        """Whether it reads columns of its inputs, even if it cannot tell which."""
+        return bool(self.columns or self.untraced)
+
+    @property
     def is_complete(self) -> bool:
         """For a flow that was traced from SQL: whether `columns` accounts for every value that it writes."""
         return not self.untraced

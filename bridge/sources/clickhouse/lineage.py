@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from bridge.model import ColumnEdge, Field, Flow, Query, Reference
+from bridge.model import ColumnEdge, Field, Flow, Query, Reference, Untraced
+from bridge.model.flows import ANY_COLUMN
 from bridge.model.paths import outline
 from bridge.sources.clickhouse import ddl
 from bridge.sources.clickhouse.settings import BaseClickHouseSettings
@@ -23,6 +24,7 @@ _NAMING_FORMAT = re.compile(
     r"|JSON(?:L|Lines|(?:Strings|Object)?EachRow|Columns\w*)?",
     re.IGNORECASE,
 )
+_BY_POSITION = Untraced(ANY_COLUMN, "its format does not name its columns")
 _NAMING_EXTENSIONS = (".parquet", ".orc", ".avro")
 _KAFKA_ARGUMENTS = ("kafka_broker_list", "kafka_topic_list", "kafka_group_name", "kafka_format")
 _HOST = re.compile(r"[\w.-]+(?::\d+)?")
@@ -89,7 +91,8 @@ class ClickHouseLineage:
             if table.engine == "Distributed" or column.default_kind not in ("ALIAS", "MATERIALIZED")
         )
         name = f"{table.database}.{table.name}"
-        return Flow(f"{operation.lower()}:{name}", f"{name} ({table.engine})", operation, (*inputs,), (output,), edges)
+        flow = Flow(f"{operation.lower()}:{name}", f"{name} ({table.engine})", operation, (*inputs,), (output,), edges)
+        return flow if _reads_by_name(table) else flow._replace(untraced=(_BY_POSITION,))
 
     def _inputs(self, table: TableRow) -> Sequence[Reference] | None:
         engine = table.engine

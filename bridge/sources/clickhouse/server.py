@@ -18,6 +18,7 @@ from bridge.sources.shared.servers import is_same_server
 
 UNKNOWN_TABLE = 60
 SYNTAX_ERROR = 62
+NO_DEFINITION = (UNKNOWN_TABLE, 81, 390)  # With UNKNOWN_DATABASE and CANNOT_GET_CREATE_TABLE_QUERY.
 CONNECT_SECONDS = 10
 _STANDARD_PORTS = (8123, 8443, 443, 9000, 9440)
 _SERVER_WORDS = re.compile(r"DB::Exception: (.*?)(?: \(version .*)?$", re.MULTILINE)

@@ -11,12 +11,13 @@ from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.clickhouse import marts
 from bridge.sources.clickhouse.lineage import SYSTEM, ClickHouseLineage
 from bridge.sources.clickhouse.query_log import QueryLog
-from bridge.sources.clickhouse.server import SYNTAX_ERROR, UNKNOWN_TABLE, QueryError, Server, quoted
+from bridge.sources.clickhouse.server import NO_DEFINITION, SYNTAX_ERROR, UNKNOWN_TABLE, QueryError, Server, quoted
 from bridge.sources.clickhouse.settings import BaseClickHouseSettings
 from bridge.sources.clickhouse.system import INNER, TableRow, read_tables
 from bridge.sources.clickhouse.tables import CLICKHOUSE, to_table
 
 NAMES_PER_QUERY = 500
+_DETACHED = "system.detached_tables"
 _SYSTEM_DATABASES = frozenset({"system", "information_schema", "INFORMATION_SCHEMA", "_temporary_and_external_tables"})
 _LOCAL_ENGINES = frozenset({"Atomic", "Ordinary", "Replicated", "Shared", "Memory", "Lazy", "Overlay"})
 
@@ -160,23 +161,34 @@ class ClickHouseSource(Source):
                 return True
             raise
 
-    def _detached(self, database: str) -> Collection[str]:
-        sql = "SELECT table FROM system.detached_tables WHERE database = {database:String}"
+    def _detached(self, database: str) -> Collection[str] | None:
+        sql = f"SELECT table FROM {_DETACHED} WHERE database = {{database:String}}"
         try:
             return {row[0] for row in self._server.select(sql, database=database)}
         except QueryError as error:
             if error.code == UNKNOWN_TABLE:  # An older server cannot say.
-                return ()
+                return None
             raise
 
-    def _absent(self, database: str, name: str, detached: Collection[str]) -> Gone | Unreadable:
-        if name in detached:
-            return Unreadable(name, "it is detached")
+    def _has_definition(self, table: str) -> bool:
+        """A detached table keeps its definition, and a dropped one does not."""
         try:
-            exists = self._server.holds(f"EXISTS TABLE {quoted(database, name)}")
+            self._server.select(f"SHOW CREATE TABLE {table}")
+        except QueryError as error:
+            if error.code in NO_DEFINITION:
+                return False
+            raise
+        return True
+
+    def _absent(self, database: str, name: str, detached: Collection[str] | None) -> Gone | Unreadable:
+        table = quoted(database, name)
+        try:
+            if self._server.holds(f"EXISTS TABLE {table}"):
+                return Unreadable(name, "it exists, but was not listed")
+            is_detached = self._has_definition(table) if detached is None else name in detached
         except SourceError as error:
             return Unreadable(name, str(error))
-        return Unreadable(name, "it exists, but was not listed") if exists else Gone(name)
+        return Unreadable(name, "it is detached") if is_detached else Gone(name)
 
     def _probe_tables(self) -> str | None:
         databases = self._covered()

@@ -1,3 +1,4 @@
+import json
 import re
 import zlib
 from base64 import b64decode
@@ -126,3 +127,22 @@ def test_lineage_follows_an_exchange_and_reaches_computed_columns(run, table, ed
     assert (edges(table("live")), edges(table("next"))) == ({("raw", "live")}, {("other", "next")})
     assert ("live.email", "live.shout") in edges(atlas.columns(table("live"))[2])
     assert report.warnings == []
+
+
+def test_a_csv_table_over_sensitive_columns_is_a_gap(clickhouse, db, atlas_settings, namespace, tmp_path, cli):
+    store = f"http://127.0.0.1:{clickhouse.port}"
+    clickhouse.run(f"CREATE TABLE t (a String) ENGINE = S3('{store}/{namespace}/people/*', NOSIGN, 'CSV')", db)
+    people = {"location": f"s3://{namespace}/people", "fields": {"a": {"tags": ["pii"]}}}
+    (tmp_path / "assets.yaml").write_text(json.dumps({"systems": {"lake": {"datasets": {"people": people}}}}))
+    sources = {
+        "lake": {"type": "file", "path": "assets.yaml", "namespace": namespace},
+        "ch": clickhouse.settings(namespace=namespace, include=[db], s3_endpoints=[store], jobs=False),
+    }
+    cli.configure({"atlas": atlas_settings, "sources": sources})
+    cli("sync")
+
+    audit = json.loads(cli("audit", "ch", "--json", expect=1).stdout)
+    check = json.loads(cli("check", "ch", "--only", "sensitive", "--json", expect=1).stdout)
+
+    for (gap,) in (audit["gaps"], check["findings"]):
+        assert (gap["qualified_name"], "does not name its columns" in gap["problem"]) == (f"{db}.t@{namespace}", True)

@@ -118,7 +118,9 @@ def test_the_number_of_queries_does_not_grow_with_tables_or_databases(clickhouse
     assert queries() == (10, few)
 
 
-def test_only_what_does_not_exist_is_gone(clickhouse, db, open_clickhouse):
+@pytest.mark.parametrize("detached_tables", ["detached_tables", "not_in_this_version"])
+def test_only_what_does_not_exist_is_gone(clickhouse, db, open_clickhouse, monkeypatch, detached_tables):
+    monkeypatch.setattr("bridge.sources.clickhouse.source._DETACHED", f"system.{detached_tables}")
     odd = "it's `a`.\\ {b:c} %s"
     clickhouse.run(f"{EVENTS};\nCREATE TABLE {quoted(odd)} AS events;\nDETACH TABLE events", db)
     source = open_clickhouse()
