@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from bridge.model import SourceError
 from bridge.sources.sql.catalog import CONNECT_SECONDS, LOCK_SECONDS, Catalog, Definitions, reflect, select
+from bridge.sources.sql.constants import set_view_query
 from bridge.sources.sql.definitions import TABLE, VIEW, ColumnDefinition, Definition
 from bridge.sources.sql.settings import BaseSqlSettings
 
@@ -93,7 +94,7 @@ class MySql(Catalog):
         for name, sql in select(connection, _VIEWS, **where):
             if name in tables and sql:
                 # MySQL leaves the names that CREATE VIEW gave to the columns out of the definition.
-                tables[name].view_sql = tables[name].create_view(sql)
+                set_view_query(tables[name], sql)
         inspector = inspect(connection)
         # Reflection reads SHOW CREATE TABLE, which shows every column or is refused.
         declared = dict(reflect(inspector.get_multi_columns, schema, list(tables)))

@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
 from bridge.model import Gone, SourceError, Table, Target, Unreadable
 from bridge.sources.sql.mysql import _default_sql
 from bridge.sql.lineage import view_lineage
+from bridge.sql.masking import mask_literals
 
 pytestmark = pytest.mark.server
 
@@ -133,3 +136,24 @@ def test_the_session_is_read_only(mariadb, shop, open_sql):
 )
 def test_the_bare_defaults_of_mysql_are_not_taken_for_code(default, extra, shown):
     assert _default_sql(default, extra, mariadb=False) == shown
+
+
+@pytest.mark.parametrize(
+    ("select", "names"),
+    [
+        ("SELECT 'hush', email, 'hush2' AS kind, 4711471, 1 FROM people", ["? (1)", "email", "kind", "? (4)", "1"]),
+        ("SELECT ' it''s `hush`', email FROM people", ["? (1)", "email"]),
+        ("SELECT * FROM (SELECT 'hush', email FROM people) inside", ["? (1)", "email"]),
+        ("WITH inside AS (SELECT 'hush', email FROM people) SELECT * FROM inside", ["? (1)", "email"]),
+        ("SELECT 'mail', 'hush' UNION SELECT email, 'hush2' FROM people", ["mail", "? (2)"]),
+        ("SELECT 'email', email AS mail FROM people", ["email", "mail"]),
+    ],
+)
+def test_a_value_is_no_name_for_a_views_column(mariadb, shop, open_sql, read, select, names):
+    mariadb.run(shop, f"CREATE VIEW shown AS {select}")
+    view = read(open_sql(mariadb.url(shop)), shop)["shown"]
+
+    assert [column.name for column in view.columns] == names
+    assert not re.search("hush|4711", mask_literals(view.query.sql, "mysql"))
+    write = view_lineage(view.query.sql, "mysql", (shop,), (shop, "shown"), {(shop, "people"): ["email"]}.get)
+    assert ([edge.sources for edge in write.columns], write.untraced) == ([(((shop, "people"), "email"),)], ())
