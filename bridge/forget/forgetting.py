@@ -23,7 +23,9 @@ from bridge.model import ConfigError, Scope, SourceError
 from bridge.state import processes
 from bridge.state.flows import FlowRecord
 from bridge.state.group import reader_attributes, readers_in
+from bridge.state.signs import forget_signs
 from bridge.state.store import write_group
+from bridge.state.types import RUN
 
 __all__ = ["Forgetting", "Item"]
 
@@ -162,6 +164,8 @@ class Forgetting:
                 with run.failing_only(*(item.scope for item in batch)):
                     halving(batch, lambda part: self._remove(part, lineage), self._refused)
         with run.failing_only(self._scope):
+            if self._scope.database is None and not (self.left_out or run.report.failures) and run.types.exists(RUN):
+                forget_signs(run.client, {item.entity.group.get("catalog") or "" for item in self.items})
             run.entity.delete()
         run.report.unfinished[:] = dict.fromkeys(run.report.unfinished)
 

@@ -133,6 +133,7 @@ class Source:
     states_builds: ClassVar[bool] = False  # `flows` yields Builds, so it is read before the sources of jobs.
     engines: tuple[str, ...] = ()  # The SQL engines that keep their tables in this catalog, by their dialects' names.
     trino_catalogs: tuple[TrinoCatalog, ...] = ()  # Where Trino shows its tables. Only for the Hive types.
+    lookalike: ClassVar[str] = ""  # With `signs`, it completes "the catalog was synced from".
     hints: Hints | None = None  # Set before a sync reads its tables. Other callers, such as `doctor`, leave it.
 
     def __init__(self, settings: SourceSettings, context: Context) -> None:
@@ -153,6 +154,13 @@ class Source:
     def identity(self) -> str:
         """Which catalog this is, whatever the config calls it. It is stored in Atlas: keep it stable and public."""
         return f"{self.settings.type}:{self.naming.namespace}"
+
+    def signs(self) -> Iterable[str]:
+        """Where two catalogs can have one identity: facts that they would not share. Only hashes are stored.
+
+        Any of them may change, but a sync is refused if it has some, and none is known from earlier syncs.
+        """
+        return ()
 
     def covers(self, database: str, table: str | None = None) -> bool:
         """Whether the config asks for this. What is not covered is neither written nor deleted."""

@@ -21,7 +21,7 @@ LINEAGE_TYPES = (
 RUN_TYPE = typedefs.definition(
     "ENTITY",
     RUN,
-    map(typedefs.attribute, ("beacon", "namespaceKey", "unverified", "checkedUntil", "syncKey", "lastSync")),
+    map(typedefs.attribute, ("beacon", "namespaceKey", "unverified", "checkedUntil", "syncKey", "lastSync", "signs")),
     superTypes=["Referenceable", "__internal"],
 )
 

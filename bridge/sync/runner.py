@@ -21,6 +21,7 @@ from bridge.sync.annotating import AnnotatingSync
 from bridge.sync.ending import Ending
 from bridge.sync.hidden_values import warn_of_hidden_values
 from bridge.sync.kept import KeptReview, search_due
+from bridge.sync.lookalikes import check_signs
 from bridge.sync.parts import SourceParts
 from bridge.sync.planning.rules import TagRules
 from bridge.sync.propagation import verify_propagation
@@ -87,6 +88,7 @@ def _execute(run: Run, scopes: Mapping[Source, Sequence[Scope]], ending: Ending)
     everything = run.propagation.scopes = list(dict.fromkeys(scope for some in scopes.values() for scope in some))
     if not _prepare(run, scopes, everything):
         return []
+    scopes = _without_lookalikes(run, scopes)
     lineage, twins = LineageRun(run), TwinPhase(run)
     is_full = any(scope.is_whole_source for scope in everything)
     checked = _ask_about_the_server(run) if is_full and not run.options.dry_run else None
@@ -132,6 +134,16 @@ def _prepare(run: Run, sources: Collection[Source], scopes: Sequence[Scope]) -> 
         run.define([our_group(readers), RUN_TYPE, *rule_definitions(run.config.tags, run.types)])
         return True
     return False
+
+
+def _without_lookalikes(run: Run, scopes: Mapping[Source, Sequence[Scope]]) -> dict[Source, Sequence[Scope]]:
+    """A source that is refused writes no table, term or lineage."""
+    accepted = {}
+    for source, some in scopes.items():
+        with run.failing_only(*some):
+            check_signs(run, source)
+            accepted[source] = some
+    return accepted
 
 
 def _ask_about_the_server(run: Run) -> Future[bool]:

@@ -48,7 +48,8 @@ class Postgres:
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(copy_of=None, *, standby=False):
+    """With `copy_of`, it starts from a base backup of that server."""
     # PostgreSQL refuses to run as root, no one else can reach root's cache, and conda's build cannot be moved.
     as_root = os.geteuid() == 0
     with patch.dict(os.environ, {"ATLAS_BRIDGE_CACHE": "/var/cache/atlas-bridge"} if as_root else {}):
@@ -61,8 +62,11 @@ def postgres_server():
         (folder / "password").write_text(PASSWORD)
         data = ["-D", folder / "data"]
         login = ["-U", "postgres", "--auth=password", f"--pwfile={folder / 'password'}"]
-        initdb = [*launcher, prefix / "bin/initdb", *data, *login, "--no-sync", "--no-locale", "-E", "UTF8"]
-        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, cwd=folder)
+        create = [*launcher, prefix / "bin/initdb", *data, *login, "--no-sync", "--no-locale", "-E", "UTF8"]
+        if copy_of:
+            backup = ["-d", copy_of.url("postgres", "postgres"), "--no-sync", "--checkpoint=fast", *["-R"] * standby]
+            create = [*launcher, prefix / "bin/pg_basebackup", *data, *backup]
+        subprocess.run(create, check=True, stdout=subprocess.DEVNULL, cwd=folder)
         server = Postgres(free_port())
         listen = ["-h", LOOPBACK, "-p", server.port, "-k", "", "-F"]
         with running("PostgreSQL", [*launcher, prefix / "bin/postgres", *data, *listen], folder / "log", server.is_up):

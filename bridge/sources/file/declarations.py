@@ -78,6 +78,12 @@ class Declarations:
     def datasets(self, system: str) -> Collection[str]:
         return self._document.systems[system].datasets.keys() if system in self.systems else ()
 
+    def entries(self) -> Iterator[str]:
+        """A name for each data set, lineage entry and term, even for one that has a mistake."""
+        yield from (f"systems.{system}.datasets.{name}" for system, name in self._datasets)
+        yield from (f"lineage.{name}" for name in self._document.lineage)
+        yield from (f"glossaries.{term.glossary}.{term.name}" for term in self.terms)
+
     def container(self, name: str) -> Container:
         system = self._document.systems[name]
         with self._at(f"systems.{name}.terms"):

@@ -1,7 +1,8 @@
 """A YAML file as a catalog: its systems are databases, and its data sets tables."""
 
 import posixpath
-from collections.abc import Callable, Collection, Iterable
+import socket
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -18,17 +19,26 @@ class FileSource(Source):
         column=Level("declared_field", Link("declared_dataset_fields", "dataset", "fields"), own={}),
     )
     lists_all_flows = True
+    lookalike = "another file, which shares no data set, lineage entry or term with this one"
+    settings: ServerSettings
 
     def __init__(self, settings: ServerSettings, context: Context, path: Path) -> None:
         super().__init__(settings, context)
         self.naming = Naming(settings.namespace)
-        self._read = partial(Declarations, context.folder / path.expanduser(), context.name)
+        self._path = context.folder / path.expanduser()
+        self._read = partial(Declarations, self._path, context.name)
         # Two files under one namespace must not take each other's data sets for their own dropped ones.
         # The path counts as it is written, since the config's folder differs from one checkout to the next.
         self._identity = settings.identity(settings.catalog_id or f"file:{posixpath.normpath(path.as_posix())}")
 
     def identity(self) -> str:
         return self._identity
+
+    def signs(self) -> Iterator[str]:
+        """Another checkout has some of the same entries, and a file that was rewritten is in the same place."""
+        if not self.settings.catalog_id:
+            yield f"{socket.gethostname()}:{self._path.resolve()}"
+            yield from self._declared.entries()
 
     @cached_property
     def _declared(self) -> Declarations:

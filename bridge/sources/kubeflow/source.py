@@ -14,7 +14,7 @@ from bridge.model import Container, Flow, Gone, Level, Link, Naming, Reference, 
 from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, History, Probe, Source
 from bridge.sources.kubeflow.settings import BaseKubeflowSettings
-from bridge.sources.kubeflow.store import Use, last_uses
+from bridge.sources.kubeflow.store import Use, first_and_last_runs, last_uses
 from bridge.sources.shared.google.names import table_reference
 from bridge.sources.shared.jobs import steady
 from bridge.sources.sql import SqlSettings
@@ -36,6 +36,7 @@ class KubeflowSource(Source):
             own={"artifactType": "string", "uriPattern": "string"},
         ),
     )
+    lookalike = "another store at this address, which shares no run with this one"
     settings: BaseKubeflowSettings
 
     def __init__(self, settings: BaseKubeflowSettings, context: Context) -> None:
@@ -48,6 +49,13 @@ class KubeflowSource(Source):
 
     def identity(self) -> str:
         return self.settings.identity(self.settings.catalog_id or f"kubeflow:{self._store().catalog_id()}")
+
+    def signs(self) -> Iterable[str]:
+        """The store has the same address in every Kubernetes cluster."""
+        if self.settings.catalog_id:
+            return ()
+        with self._store().connect() as connection:
+            return first_and_last_runs(connection)
 
     def _read(self) -> list[Use]:
         with self._store().connect() as connection:

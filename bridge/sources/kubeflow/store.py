@@ -43,6 +43,7 @@ _USES = f"""
     WHERE a.uri <> ''
     ORDER BY t.id, a.id
 """
+_RUNS = "SELECT r.name FROM Context r JOIN Type t ON t.id = r.type_id AND t.name = 'system.PipelineRun' ORDER BY r.id"
 
 
 class Use(NamedTuple):
@@ -63,3 +64,8 @@ def last_uses(connection: Connection) -> Iterator[Use]:
         raise SourceError("This ML Metadata store has no run of Kubeflow Pipelines 2. Version 1 and TFX are not read.")
     uses = map(Use._make, connection.execute(text(_USES)))
     return (use._replace(uri=without_credentials(use.uri)) for use in uses)
+
+
+def first_and_last_runs(connection: Connection) -> list[str]:
+    """Their ids. The first outlast any number of new runs, and the last a clean-up of old ones."""
+    return [name for order in ("ASC", "DESC") for name in connection.scalars(text(f"{_RUNS} {order} LIMIT 50"))]

@@ -70,6 +70,10 @@ class Catalog:
             raise SourceError("`url` names no host or database to know this catalog by. Set `catalog_id` to any name")
         return ":".join(map(str, filter(None, (self.host, self.port))))
 
+    def signs(self) -> Sequence[str]:
+        """What tells this server from another that has the same id."""
+        return ()
+
     @property
     def host(self) -> str:
         return (self.url.host or ",".join(self.url.normalized_query.get("host", ()))).lower()

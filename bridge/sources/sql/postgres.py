@@ -6,7 +6,7 @@ reflection there fails, and here it would lose column numbers and the types of e
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from bridge.sources.sql.definitions import MATERIALIZED_VIEW, TABLE, VIEW, Colum
 from bridge.sources.sql.settings import BaseSqlSettings
 
 _TYPES = {"r": TABLE, "p": "PARTITIONED TABLE", "f": "FOREIGN TABLE", "v": VIEW, "m": MATERIALIZED_VIEW}
+_PRIMARY_STARTED = "SELECT EXTRACT(EPOCH FROM pg_postmaster_start_time()) WHERE NOT pg_is_in_recovery()"
 _SCHEMAS = "SELECT nspname, obj_description(oid, 'pg_namespace'), pg_get_userbyid(nspowner) FROM pg_namespace"
 _IN_SCHEMA = """
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -119,6 +120,12 @@ class Postgres(Catalog):
             if select(connection, "SELECT has_function_privilege('pg_control_system()', 'EXECUTE')")[0][0]:
                 return str(select(connection, "SELECT system_identifier FROM pg_control_system()")[0][0])
         return super().server_id
+
+    def signs(self) -> Sequence[str]:
+        """A failover keeps the address, and a tunnel the start time. A copy that takes writes has neither."""
+        with self.connect() as connection:
+            started = [] if self._redshift else select(connection, _PRIMARY_STARTED)
+        return [f"{self.host}:{self.port}", str(started[0][0])] if started else ()
 
     def sql_dialect(self) -> str:
         return "redshift" if self.is_redshift else "postgres"

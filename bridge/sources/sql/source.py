@@ -38,6 +38,7 @@ class _SqliteNaming(Naming):
 class SqlSource(Source):
     shape = RDBMS
     parallel_databases = 4
+    lookalike = "another server, and one of the two is a physical copy"
     settings: BaseSqlSettings
 
     def __init__(self, settings: BaseSqlSettings, context: Context) -> None:
@@ -56,6 +57,9 @@ class SqlSource(Source):
 
     def identity(self) -> str:
         return self.settings.identity(self.settings.catalog_id or self.catalog.catalog_id())
+
+    def signs(self) -> Iterable[str]:
+        return () if self.settings.catalog_id else self.catalog.signs()
 
     def covers(self, database: str, table: str | None = None) -> bool:
         catalog = self.catalog if self._has_login else None

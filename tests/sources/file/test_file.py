@@ -1,9 +1,14 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+import yaml
 
-from bridge.model import ColumnEdge, Field, Gone, Reference, SourceError, Table, Tag, Term, Unreadable
+from bridge.config import load_config
+from bridge.forget.forgetting import Forgetting
+from bridge.model import ColumnEdge, Field, Gone, Reference, Scope, SourceError, Table, Tag, Term, Unreadable
 from bridge.sources.base import History
+from bridge.sync import run
 from tests.support.reading import ask, column_types, open_source, read_tables, remarks, synced
 
 SAMPLE = Path(__file__).with_name("assets.yaml").read_text(encoding="utf-8")
@@ -167,3 +172,34 @@ def test_a_file_is_the_same_catalog_in_every_checkout(tmp_path):
     recorded = identity("laptop", "hr/assets.yaml")
     assert recorded == identity("build-4711", "./hr/../hr/assets.yaml") == "file:hr/assets.yaml@office"
     assert recorded != identity("laptop", "sales/assets.yaml")
+
+
+def test_in_atlas_another_file_with_the_same_path_is_refused(tmp_path, atlas, atlas_settings, namespace):
+    def checkout(folder, *names, **more):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        jobs = {"load " + names[0]: {"from": f"s3://{namespace}/in", "to": f"declared/crm/{names[0]}"}}
+        assets = {"systems": {"crm": {"datasets": {name: {} for name in names}}}, "lineage": jobs}
+        source = {"type": "file", "path": "assets.yaml", "namespace": namespace, **more}
+        config = {"atlas": atlas_settings, "sources": {"declared": source}, "deletes": {"after": "0s"}}
+        (tmp_path / folder / "assets.yaml").write_text(yaml.safe_dump(assets))
+        (tmp_path / folder / "config.yaml").write_text(yaml.safe_dump(config))
+        return load_config(tmp_path / folder / "config.yaml")
+
+    def live():
+        system = atlas.get("declared_system", f"crm@{namespace}")
+        return {each["attributes"]["name"] for each in atlas.related(system, "datasets")}
+
+    assert run(checkout("sales", "leads", "deals")).exit_status == 0
+    refused = run(checkout("hr", "staff"))
+    assert (refused.changes, live()) == ([], {"leads", "deals"})
+    assert ["another file" in failure.cause for failure in refused.failures] == [True]
+
+    assert (run(checkout("sales-ci", "leads")).exit_status, live()) == (0, {"leads"})
+    assert (run(checkout("sales", "rewritten")).exit_status, live()) == (0, {"rewritten"})
+    claimed = checkout("moved", "renamed", catalog_id=f"file:assets.yaml@{namespace}")
+    assert (run(claimed).exit_status, live()) == (0, {"renamed"})
+
+    with closing(Forgetting(claimed, Scope("declared"), delete=True)) as forgetting:
+        forgetting.preview()
+        forgetting.carry_out()
+    assert (run(checkout("hr", "staff")).exit_status, live()) == (0, {"staff"})

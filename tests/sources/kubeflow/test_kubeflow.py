@@ -8,6 +8,7 @@ import pytest
 from bridge.model import Gone, Link, SourceError
 from bridge.sources.base import History
 from bridge.sources.kubeflow.source import KubeflowSource
+from bridge.sync import run
 from tests.support.mariadb import mariadb_server
 from tests.support.reading import ask, open_source, read_tables, remarks, synced
 
@@ -108,3 +109,17 @@ def test_artifacts_that_an_earlier_release_linked_join_their_pipeline_in_place(
         pipeline["guid"]
     }
     assert not synced(atlas_settings, ml=ml).changes
+
+
+def test_another_store_at_the_same_address_is_refused(source, tmp_path, atlas, atlas_settings, namespace):
+    def sync(change=""):
+        (tmp_path / "store.db").unlink(missing_ok=True)
+        source(change)
+        ml = {"type": "kubeflow", "url": f"sqlite:///{tmp_path}/store.db", "namespace": namespace, "lineage": False}
+        return run({"atlas": atlas_settings, "sources": {"ml": ml}, "deletes": {"after": "0s"}})
+
+    assert sync().exit_status == sync("DELETE FROM Context WHERE id = 2").exit_status == 0
+    other = sync("UPDATE Context SET name = 'other-' || name")
+
+    assert (other.changes, ["another store" in failure.cause for failure in other.failures]) == ([], [True])
+    assert atlas.get("kubeflow_pipeline", f"churn@{namespace}")

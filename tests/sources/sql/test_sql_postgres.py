@@ -3,6 +3,7 @@ from sqlalchemy import event
 
 from bridge.model import Gone, SourceError, Target, Unreadable
 from bridge.sources.sql.catalog import Catalog, select
+from bridge.sync import run
 from tests.support.postgres import PASSWORD, postgres_server
 
 pytestmark = pytest.mark.server
@@ -175,3 +176,22 @@ def test_other_systems_are_read_by_reflection_alone(postgres, shop, open_sql, re
     assert "ann@" not in repr(people)
     assert [part.name for part in read(source, "sales")["orders"].parts] == ["by_person", "by_sum", "buyer"]
     assert [type(answer) for answer in source.tables_named("sales", ["dropped"])] == [verdict]
+
+
+def test_in_atlas_a_physical_copy_is_refused_but_not_a_standby_or_another_address(atlas, atlas_settings, namespace):
+    def sync(url):
+        source = {"type": "sql", "url": url, "namespace": namespace}
+        return run({"atlas": atlas_settings, "sources": {"shop": source}, "deletes": {"after": "0s"}})
+
+    with postgres_server() as original:
+        original.run("postgres", "CREATE TABLE people (id int)")
+        url = original.url("postgres", "postgres")
+        assert sync(url).exit_status == sync(url.replace("127.0.0.1", "localhost")).exit_status == 0
+        with postgres_server(original, standby=True) as standby:
+            assert sync(standby.url("postgres", "postgres")).exit_status == 0
+        with postgres_server(original) as copy:
+            copy.run("postgres", "DROP TABLE people")
+            refused = sync(copy.url("postgres", "postgres"))
+
+    assert ["physical copy" in failure.cause for failure in refused.failures] == [True]
+    assert atlas.get("rdbms_table", f"public.people@{namespace}")
