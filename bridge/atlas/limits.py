@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote_plus
 
 from bridge.common.secrets import redact_patterns
+from bridge.model.paths import text_without_people
 
 URL_BUDGET = 6000  # Proxies often allow 8 KB for the URL and the headers together.
 MAX_QUALIFIED_NAME = 4096  # The longest parameter by which Atlas finds an entity.
@@ -29,9 +30,9 @@ def trimmed(text: str) -> str:
 
 
 def storable(value: Any) -> Any:
-    """A value as it may go to Atlas: no credential, no over-long text and nothing that UTF-8 cannot carry."""
+    """A value as it may go to Atlas: no credential, no person in a path, and only text that Atlas can carry."""
     if isinstance(value, str):
-        return trimmed(redact_patterns(value))
+        return trimmed(text_without_people(redact_patterns(value)))
     if isinstance(value, Mapping):
         return {key: storable(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):

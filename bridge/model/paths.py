@@ -55,6 +55,10 @@ _LONG_NUMBER = re.compile(r"\d{7}|\d{3}[- ]\d{3,4}[- ]\d{3}")
 _BARE_NUMBER = re.compile(r"(?:\d{7,11}|\d{13,})(?:\.\w+)?")
 _ACCOUNT_FOLDER = re.compile(r"[^/]*(?:logs|accounts?)/\d{12}", re.I)  # As AWS delivers logs.
 _URI = re.compile(r"\w://\S+")
+# A URI or an absolute path. In quotes it may hold spaces.
+_PATH_IN_TEXT = re.compile(
+    r"""(?<=['"`])(?:\w{1,16}:/)?/(?:[^'"`\\\n]|\\.)*+(?=['"`])|(?:(?<=\w)://|(?<![^\s'"`])/)[^\s'"`]*+"""
+)
 _EXTENSION = re.compile(r"\.(?:csv|tsv|txt|json|jsonl|ndjson|xml|log|parquet|orc|avro|gz|bz2|zst|snappy|zip)\Z", re.I)
 _BOOKKEEPING = re.compile(
     r"_delta_log|_change_data|_symlink_format_manifest|_spark_metadata|_temporary|\.hoodie.*"
@@ -164,6 +168,18 @@ def without_people(segments: Sequence[str]) -> tuple[str, ...]:
             key = name.partition("=")[0]
             return (*segments[:index], HIDDEN if _PERSONAL.search(key) else f"{key}={HIDDEN}")
     return tuple(segments)
+
+
+def path_without_people(path: str) -> str:
+    """For a whole URI or path as it is written. A login before the host stays, since it is no folder."""
+    segments = path.split("/")
+    start = 3 if segments[1:2] == [""] else 0
+    return "/".join((*segments[:start], *without_people(segments[start:])))
+
+
+def text_without_people(text: str) -> str:
+    """The text with each URI and absolute path in it cut before an e-mail address or an identity number."""
+    return _PATH_IN_TEXT.sub(lambda path: path_without_people(path[0]), text) if "/" in text else text
 
 
 def name_without_values(name: str) -> str:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridge.atlas.limits import storable
 from bridge.common.secrets import is_secret_name, redact, redact_patterns, without_credentials
 from bridge.model import Reference
 from bridge.sources.shared.dataset_names import reference
@@ -190,3 +191,24 @@ def test_hostile_text_takes_linear_time(unit):
 
     # Eight times the text would take 64 times as long in quadratic time.
     assert seconds(32_000) < 24 * seconds(4_000) + 0.05
+
+
+@pytest.mark.parametrize(
+    ("text", "stored"),
+    [
+        ("gs://b/in/ann@example.com/*.csv", "gs://b/in/?"),
+        ("/warehouse/user=ann%40example.com/mail", "/warehouse/user=?"),
+        (
+            "S3('https://s3.amazonaws.com/b/it\\'s/078 05 1120/*', 'CSV')",
+            "S3('https://s3.amazonaws.com/b/it\\'s/?', 'CSV')",
+        ),
+        ("SELECT a FROM csv.`s3://b/078-05-1120.csv` t", "SELECT a FROM csv.`s3://b/?` t"),
+        ("From s3://b/ann@example.com/x, every day", "From s3://b/? every day"),
+        ("s3://b/raw is sales/ann@example.com's", None),
+        ("abfss://raw@lake.dfs.core.windows.net/orders/", None),
+        ("See 'sftp://etl@files.example.com/in' or ask ann@example.com", None),
+    ],
+)
+def test_a_path_in_any_attribute_ends_before_a_person(text, stored):
+    assert storable({"key": [text]}) == {"key": [stored or text]}
+    assert storable(stored) == stored

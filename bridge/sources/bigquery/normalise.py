@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 from bridge.model import Column, Container, Flow, Query, Reference, Table, Tag
+from bridge.model.paths import path_without_people
 from bridge.sources.bigquery.storage import storage_paths, without_query
 from bridge.sources.shared.free_tags import free_tags
 from bridge.sources.shared.google.names import BIGQUERY, is_family, table_name, table_reference
@@ -179,7 +180,7 @@ def _definition(table: Json) -> dict[str, Any]:
         "foreignKeys": [_foreign_key(key) for key in dig(table, "tableConstraints", "foreignKeys") or ()],
         "viewQuery": sql and mask_values(sql, "bigquery"),
         "sourceFormat": dig(table, "externalDataConfiguration", "sourceFormat"),
-        "sourceUris": [without_query(uri) for uri in uris[:MAX_LISTED_URIS]],
+        "sourceUris": [path_without_people(without_query(uri)) for uri in uris[:MAX_LISTED_URIS]],
     }
 
 

@@ -21,6 +21,7 @@ from bridge.model import (
     Term,
     Unreadable,
 )
+from bridge.model.paths import path_without_people
 from bridge.model.scope import is_glob
 from bridge.sources.base import Probe
 from bridge.sources.dataplex.catalog import BIGQUERY_GROUP, OWN_GROUP, CatalogReader, Entry, Group, Listed, each
@@ -181,7 +182,7 @@ class Entries(CatalogReader):
                 "friendlyName": entry.display_name or None,
                 "entryType": entry.entry_type or None,
                 "system": entry.system or None,
-                "resource": redact_patterns(entry.resource) or None,
+                "resource": path_without_people(redact_patterns(entry.resource)) or None,
                 "fullyQualifiedName": entry.fully_qualified_name or None,
                 "storageUris": uris or None,
                 "createTime": entry.created,
@@ -218,7 +219,7 @@ def _is_ours(group: Group, listed: Listed) -> bool:
 def _storage(entry: Entry) -> list[str]:
     named = reference_for(entry.fully_qualified_name)
     uris = entry.storage or ([str(named)] if named.system in ("gs", "s3") else ())
-    return sorted({redact_patterns(uri) for uri in uris})
+    return sorted({path_without_people(redact_patterns(uri)) for uri in uris})
 
 
 def _location(uris: list[str]) -> str | None:

@@ -42,6 +42,7 @@ def plant_in_bigquery(bigquery, project):
         f"azure://store.blob.core.windows.net/in/*.csv?sv=2026&sig={secret('azure')}",
         f"s3://key:{secret('s3')}@{project}/in/*",
         f"gs://{project}/in/rates.csv?X-Goog-Signature={secret('signed')}",
+        f"gs://{project}/my people/{secret('person')}@example.com/*.csv",
     ]
     bigquery.put_table(f"{sales}.outside", externalDataConfiguration={"sourceUris": uris})
 
