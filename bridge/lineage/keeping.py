@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from bridge.atlas import writing
 from bridge.atlas.annotations import copy_of, unchanged
-from bridge.atlas.stored import Carried, Stored
+from bridge.atlas.stored import Carried, Json, Stored
 from bridge.context.run import Run
 from bridge.lineage.holders import Holder, holders_of
 from bridge.lineage.planned import is_planned
@@ -27,6 +27,7 @@ from bridge.state.types import COLUMN_PROCESS, PROCESS, our_group
 
 ALWAYS = math.inf  # As a time of writing: a view shows its inputs as they are now.
 WRONG_EDGE = "it propagated through lineage that was wrong"
+UNTAGGED = "what it was copied from no longer has it"
 
 
 def reason_for(written: float) -> str:
@@ -44,6 +45,7 @@ class Cause(NamedTuple):
     record: str = ""  # The flow record that is being written, and which Atlas may still hold as it was.
     was_wrong: bool = False  # No data ever came this way.
     rewritten: Collection[str] = ()  # The guids of what this very change has overwritten.
+    is_untagged: bool = False  # The data itself is no longer classified, so no copy keeps the classification.
 
 
 class Keeper:
@@ -52,11 +54,15 @@ class Keeper:
     def __init__(self, run: Run, records: FlowStore) -> None:
         self._run, self._records = run, records
         self._lock = threading.RLock()
+        self._warned: set[tuple[str, Carried]] = set()
         self.gone: set[str] = set()
         self._foreseen = Spread(run.client, run.types, self.gone)
         # By guid, when a table or column was last written in full, from inputs that its edges all show.
         self.rewritten: dict[str, float] = {}
         self.to_review: set[str] = set()  # The entities whose kept classifications may have to end.
+        self.untagged: set[Carried] = set()  # What this run's plans take from entities that stay.
+        self.attached: set[tuple[str, str]] = set()  # The guid and the name of each that this run has attached.
+        self.made_due: set[tuple[str, str]] = set()  # The guid and the classification of each that this run made due.
         self.holders: dict[str, Holder] = {}  # By guid, those whose record this run has changed.
         self.entries: dict[str, dict[str, Kept]] = {}  # Their records.
         self.new: set[tuple[str, str]] = set()  # The guid and the classification of each entry that is new.
@@ -122,8 +128,10 @@ class Keeper:
         return table in upstream
 
     def store(self, holder: Holder, name: str, entry: Kept | None) -> None:
-        entries = {**self.entries_of(holder.entity), name: entry}
-        after = {each: value for each, value in entries.items() if value}
+        before = self.entries_of(holder.entity)
+        after = {each: value for each, value in {**before, name: entry}.items() if value}
+        if entry and entry.due and not (name in before and before[name].due):
+            self.made_due.add((holder.entity.guid, name))
         if not self._run.options.dry_run:
             self._run.define([our_group(())])
             write_group(self._run.client, holder.entity.guid, kept_attributes(after, self._run.config.path_namespace))
@@ -144,14 +152,16 @@ class Keeper:
             # What people attach to a folder holds for all below it, whatever else the edge from there carried.
             folder = graph.entities.get(carried.origin) if origin.startswith(("s3://", "gs://")) else None
             is_wrong = cause.was_wrong and (folder is None or carried.name in self.entries_of(folder))
-            reasons = dict.fromkeys(holders, WRONG_EDGE) if is_wrong else following
+            reason = WRONG_EDGE if is_wrong else UNTAGGED if cause.is_untagged else ""
+            reasons = dict.fromkeys(holders, reason) if reason else following
+            entry = Kept((origin,), since, guids=(carried.origin,))
             among, covered = {entity.guid for entity in losers}, set[str]()
             for guid in (entity.guid for entity in losers if entity.guid in holders and entity.guid not in reasons):
-                if guid not in covered and self._attach(holders[guid], carried, Kept((origin,), since)):
+                if guid not in covered and self._attach(holders[guid], carried, entry):
                     covered |= graph.attach(Carried(carried.name, guid), among)
             for guid in among & reasons.keys() & holders.keys():
                 if not graph.has(guid, carried.name):
-                    self._attach(holders[guid], carried, Kept((origin,), since, reasons[guid]))
+                    self._attach(holders[guid], carried, entry._replace(due=reasons[guid]))
                 self.to_review.add(guid)
 
     def _following(self, graph: Spread, cause: Cause, holders: Mapping[str, Holder], since: float) -> dict[str, str]:
@@ -181,17 +191,24 @@ class Keeper:
             self.store(holder, name, entry := held.then(entry) if held else entry)
             self.to_review.add(entity.guid)
             self.new |= {(entity.guid, name)} if held is None or held.due else set()
-        if own and (own.get("attributes") or {}) != (copy.get("attributes") or {}):
-            cause = f"{entity.qualified_name} has {name} with other values, so it loses those that it had inherited."
-            self._run.warn(holder.scope, cause)
-            return False
+        self.attached |= set() if own else {(entity.guid, name)}
         was_due = is_ours and held is not None and bool(held.due) and not entry.due
-        if own and not was_due:
-            return bool(own.get("propagate"))
-        if not self._run.options.dry_run:
-            self._run.propagation.expect(holder.scope, [] if entry.due else [entity.guid])
-            if not own:
-                writing.add_classification(self._run.client, [entity.guid], copy_of(copy, propagate=not entry.due))
-            if was_due:
-                writing.update_classifications(self._run.client, entity.guid, [unchanged(copy) | {"propagate": True}])
-        return not entry.due
+        propagates = bool(own.get("propagate")) or was_due if own else not entry.due
+        inherited = _values(copy)
+        values = inherited | _values(own or copy)  # An entity has one direct classification of a name.
+        lost = ", ".join(f"{key}={value}" for key, value in inherited.items() if values[key] != value)
+        if lost and (entity.guid, carried) not in self._warned:
+            self._warned.add((entity.guid, carried))
+            self._run.warn(holder.scope, f"{entity.qualified_name} has {name} with other values, so it loses {lost}.")
+        if not self._run.options.dry_run and (not own or was_due or values != _values(own)):
+            self._run.propagation.expect(holder.scope, [entity.guid] * propagates)
+            if own:
+                update = unchanged(own) | {"propagate": propagates, "attributes": values}
+                writing.update_classifications(self._run.client, entity.guid, [update])
+            else:
+                writing.add_classification(self._run.client, [entity.guid], copy_of(copy, propagate=propagates))
+        return propagates and not lost
+
+
+def _values(classification: Json) -> Json:
+    return {key: value for key, value in (classification.get("attributes") or {}).items() if value not in (None, "")}

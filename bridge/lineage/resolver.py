@@ -116,8 +116,9 @@ class Resolver:
             shape = shapes[table.guid]
             self._processes_into[table.guid] = processes.through([table], [WRITTEN_BY])
             self._columns[table.guid] = _columns(table, shape, self._leaving)
-            if shape.field and shape.field.link and table.related(shape.field.link.down):
-                self.nesting.add(self._columns[table.guid].guids, self._holding_more(table, shape.field.type))
+            self.nesting.add(
+                self._columns[table.guid].guids, self._holding_more(table, shape), raises=bool(shape.field)
+            )
             self._classified.update(guid for guid, member in table.members.items() if _may_keep(member))
 
     def processes_into(self, ends: Iterable[End]) -> set[str]:
@@ -132,10 +133,12 @@ class Resolver:
         entity = self._by_guid.get(guid)
         return guid in self._classified or bool(entity and entity.group.get(KEPT))
 
-    def _holding_more(self, table: Stored, field_type: str) -> set[str]:
-        """The columns that have a propagating classification which Atlas allows on no nested field."""
+    def _holding_more(self, table: Stored, shape: Shape) -> set[str]:
+        """The columns that have a propagating classification which their nested fields do not inherit."""
+        if shape.field is None:  # A propagated one has reached each field that it belongs to.
+            return {guid for guid, member in table.members.items() if _may_keep(member)}
         carried = ((guid, each) for guid, member in table.members.items() for each in member.carried)
-        return {guid for guid, each in carried if not self._run.types.allows(each.name, field_type)}
+        return {guid for guid, each in carried if not self._run.types.allows(each.name, shape.field.type)}
 
     def create_paths(self, ends: Iterable[End]) -> None:
         missing = {end.folder: end for end in ends if end.folder and not self.guid(end)}
@@ -230,7 +233,7 @@ class Resolver:
         if end and planned is not None and (shape := self._context.namer.shape_of(end.type)):
             guids = {name: guid or planned_column_guid(end.qualified_name, name) for name, guid in planned.items()}
             guids = {name: guid for name, guid in guids.items() if guid not in self._leaving}
-            self.nesting.add(guids if shape.field else {})
+            self.nesting.add(guids, raises=bool(shape.field))
             is_ordered, stored = bool(shape.column and shape.column.position), self._columns.get(end.guid or "")
             return Columns(guids, is_ordered=is_ordered, is_partitioned=bool(stored and stored.is_partitioned))
         return self._columns.get(end.guid or "") if end else None

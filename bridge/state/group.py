@@ -22,6 +22,7 @@ SHARED_ATTRIBUTES = {
     "last_data": "When data last arrived under this table's location.",
     "kept": "The classifications that stay although the lineage that brought them is gone, and where they came from.",
     "due_key": "A search key for the entities whose kept classifications wait to be removed.",
+    "origin_keys": "Search keys for the entities that keep a classification from one origin.",
     "lineage": "A search key for the paths and processes that atlas-bridge created for lineage.",
     "catalog_key": "A search key for the entities of one catalog.",
     "container_key": "A search key for the entities of one bucket.",

@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bridge.atlas.stored import Json, Stored
+from bridge.atlas.stored import Carried, Json, Stored
 from bridge.model import BridgeError
 from bridge.state import codec
 from bridge.state.digests import token
 from bridge.state.group import Group, edited
 
-KEPT, DUE_KEY = "kept", "due_key"
+KEPT, DUE_KEY, ORIGIN_KEYS = "kept", "due_key", "origin_keys"
 MOST_ORIGINS = 10  # A daily job that reads the next dated table adds one each day.
 
 
@@ -20,13 +20,21 @@ class Kept(NamedTuple):
     origins: tuple[str, ...]  # The qualified names of the entities to which the classification was attached.
     since: float  # Data that was written before this time may be classified.
     due: str = ""  # Why the classification is to go. If this is set, it stays only until the guard allows that.
+    is_held: bool = False  # The guard has held its removal among too many, so that waits in every run.
+    # The guids of the origins. An empty one stands for any that has left the list, and so is never untagged.
+    guids: tuple[str, ...] = ("",)
 
     def then(self, later: "Kept") -> "Kept":
         origins = tuple(dict.fromkeys((*self.origins, *later.origins)))[-MOST_ORIGINS:]
-        return Kept(origins, max(self.since, later.since), self.due and later.due)
+        guids, due = tuple(dict.fromkeys((*self.guids, *later.guids))), self.due and later.due
+        guids = ("", *guids[1 - MOST_ORIGINS :]) if len(guids) > MOST_ORIGINS else guids
+        return Kept(origins, max(self.since, later.since), due, bool(due) and self.is_held, guids)
 
 
-_KEPT = codec.by_key(codec.record(Kept, origins=codec.many(codec.TEXT), since=codec.NUMBER, due=codec.TEXT))
+_TEXTS = codec.many(codec.TEXT)
+_KEPT = codec.by_key(
+    codec.record(Kept, origins=_TEXTS, since=codec.NUMBER, due=codec.TEXT, is_held=codec.FLAG, guids=_TEXTS)
+)
 
 
 def kept_in(group: Group, qualified_name: str) -> dict[str, Kept]:
@@ -47,13 +55,19 @@ def due_key(namespace: str) -> str:
     return token("due", namespace)
 
 
+def origin_key(carried: Carried) -> str:
+    return token("origin", *carried)
+
+
 def kept_attributes(entries: Mapping[str, Kept], namespace: str) -> Json:
+    origins = (Carried(name, guid) for name, entry in entries.items() for guid in entry.guids if guid)
     return {
         KEPT: json.dumps(_KEPT.encode(entries)) if entries else None,
         DUE_KEY: due_key(namespace) if any(entry.due for entry in entries.values()) else None,
+        ORIGIN_KEYS: " ".join(map(origin_key, origins)) or None,
     }
 
 
 def for_successor(group: Group) -> Json:
     """The attributes that pass to a successor along with the classifications."""
-    return {name: group[name] for name in (KEPT, DUE_KEY) if group.get(name)}
+    return {name: group[name] for name in (KEPT, DUE_KEY, ORIGIN_KEYS) if group.get(name)}

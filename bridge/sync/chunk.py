@@ -35,7 +35,7 @@ from bridge.sync.planning.drift import lacks_classifications, restored
 from bridge.sync.planning.excerpts import is_enough, with_sections
 from bridge.sync.planning.fields import MAX_FIELDS
 from bridge.sync.planning.holds import recalled
-from bridge.sync.planning.losses import Loss, keeping_hidden, losses_of, spreading, withholding
+from bridge.sync.planning.losses import Loss, keeping_hidden, losses_of, spreading, untagged, withholding
 from bridge.sync.planning.mapping import Asset, fitted
 from bridge.sync.planning.ownership import with_ownership
 from bridge.sync.planning.plan import Plan, Policy, Removal
@@ -63,6 +63,7 @@ class ChunkSync:
         self._pass, self._left = this_pass, left
         self._index, self._parent, self._reread = index, parent, reread
         self._outcomes: dict[str, Outcome] = {}
+        self._as_read: dict[str, Asset] = {}  # By qualified name. A plan's asset also has what Atlas has led to.
 
     def sync(self, assets: Sequence[Asset]) -> dict[str, Outcome]:
         """The assets are of one level. Returns their outcomes by qualified name; one that failed has none."""
@@ -70,6 +71,7 @@ class ChunkSync:
             self._left.census.add(asset)
             self._left.retry.update([self._parts.scope_of(asset)] if asset.incomplete else ())
         if changed := [asset for asset in assets if not self._is_current(asset)]:
+            self._as_read = {asset.qualified_name: asset for asset in changed}
             read_at, plans = time.monotonic(), self._plans(changed)
             # However long one table took to read, a second reading would be no fresher.
             self._apply(plans, read_at if len(changed) > 1 else time.monotonic())
@@ -123,7 +125,7 @@ class ChunkSync:
         parts = self._parts
         stored = (plan for plan in plans if plan.stored and plan.asset.database and not self._run.options.dry_run)
         doubtful = [
-            plan.asset
+            self._as_read[plan.asset.qualified_name]
             for plan in stored
             if plan.takes_away or (plan.last_written >= parts.started and plan.needs_write(parts.source.reader))
         ]
@@ -327,12 +329,14 @@ class ChunkSync:
                 stale = [] if self._pass.is_single_table else self._parts.writer.overtaken(plans)
             names = {plan.asset.qualified_name for plan in stale}
             current = [plan for plan in plans if plan.asset.qualified_name not in names]
-            return current + (self._plans([plan.asset.whole or plan.asset for plan in stale], stale) if stale else [])
+            assets = [self._as_read[plan.asset.qualified_name] for plan in stale]
+            return current + (self._plans(assets, stale) if stale else [])
         return []
 
     def _keep_copies(self, plan: Plan) -> None:
         leaving = [m.stored for m in (*plan.drops, *plan.in_the_way) if m.stored.related("inputToProcesses")]
         self._parts.lineage.keeper.before_deleting(self._parts.scope_of(plan.asset), leaving)
+        self._parts.lineage.keeper.untagged.update(untagged(spreading(plan, plan.removals, self._run.glossary.guids)))
 
     def _report(self, plan: Plan, written: Written | None) -> None:
         parts, asset, stored, scope = self._parts, plan.asset, plan.stored, self._parts.scope_of(plan.asset)

@@ -14,7 +14,7 @@ from bridge.sync.passes import Waiting
 from bridge.sync.planning import guard
 from bridge.sync.planning.guard import Census
 from bridge.sync.planning.holds import note_of
-from bridge.sync.planning.losses import WHOLE_ENTITY, Allowed, Loss
+from bridge.sync.planning.losses import WHOLE_ENTITY, Allowed, Loss, untagged
 from bridge.sync.source import SourceSync
 
 
@@ -70,6 +70,9 @@ def _carry_out(run: Run, sync: SourceSync, lineage: LineageRun, allowed: Mapping
         if run.options.dry_run:
             for scope, columns in dropped.items():
                 lineage.keeper.before_deleting(scope, columns)
+            for scope, item in items.items():
+                names = {name for _, name in allowed[scope]}
+                lineage.keeper.untagged.update(untagged(each for each in item.spreading if each.annotation in names))
             doomed = (item.change for scope, item in items.items() if scope.table and item.change.action == "delete")
             lineage.leave_out(source, {change.guid for change in doomed if change.guid})
         leaving = {column.guid for columns in dropped.values() for column in columns if run.options.dry_run}

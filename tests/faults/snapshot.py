@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from bridge.state.kept import kept_in
 from tests.faults.marts import MARTS, SECRET
 from tests.support.atlas import qualified_name
 
@@ -34,6 +35,7 @@ class Snapshot:
         self.content, self.guids, self.work = {}, {}, {}
         self.classifications = {}  # By path and name, the guids of the entities to which they are attached.
         self.propagating = set()  # The guids of the entities from which SECRET propagates.
+        self.kept_from = {}  # By guid, the guids of the entities from which one keeps SECRET.
         headers = [header for header in atlas.active("Asset", f"@{namespace}") if header["typeName"][:5] == "hive_"]
         owners = [header["guid"] for header in headers if header["typeName"] != "hive_column"]
         self._entities = self._read(owners)
@@ -77,6 +79,8 @@ class Snapshot:
             if (tag["typeName"], tag["entityGuid"], tag["propagate"]) == (SECRET, entity["guid"], True):
                 self.propagating.add(entity["guid"])
             marks.add(f"{tag['typeName']} {(tag.get('attributes') or {}).get('value') or ''}".strip())
+        if kept := kept_in(entity.get("businessAttributes", {}).get("atlas_bridge", {}), ".".join(path)).get(SECRET):
+            self.kept_from[entity["guid"]] = set(kept.guids)
         by_hand = {mark for mark in marks if HAND_PREFIX in mark}
         others = {
             "label": entity.get("labels"),

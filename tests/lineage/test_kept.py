@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bridge.context.options import Shard
 from bridge.model import Column, Scope
 from bridge.state.kept import kept_in
 from tests.lineage.lake import PUSHED, at
@@ -399,3 +400,113 @@ def test_runs_that_die_at_each_write_in_turn_never_leave_a_copy_unclassified(lak
             break
 
     assert (allowed > 3, status, classified(lake, "v.email"), kept_from(lake, "v.email")) == (True, 0, [False], None)
+
+
+def feed(lake, target, source, hour, **fields):
+    """The next run of the job that fills a table. It appends, so the table keeps what earlier runs brought."""
+    lake.add(target, "email")
+    job = lake.job(target, [source], target, at(hour), email=f"{source}.email")
+    lake.flows = [*(flow for flow in lake.flows if getattr(flow, "key", "") != target), job._replace(**fields)]
+
+
+def test_untagging_a_source_that_still_exists_clears_what_was_kept_from_it(lake):
+    for name in ("second", "dropped"):
+        lake.add(name, EMAIL)
+    lake.add("clean", "email")
+    lake.add_view("v", "SELECT email FROM mart", "email")
+    copy(lake, "mart", "behind")
+    rounds = [
+        {"mart": "raw", "both": "raw", "orphan": "dropped"},
+        {"mart": "clean", "both": "second", "orphan": "raw", "far": "mart"},
+        {"both": "clean", "orphan": "clean", "far": "clean"},
+    ]
+    for hour, inputs in enumerate(rounds, 1):
+        for target, source in inputs.items():
+            feed(lake, target, source, hour)
+        lake.sync()
+    del lake.tables["db"]["dropped"]
+    lake.add("raw", "email", "id")
+    cleared = {"mart.email", "behind.email", "v.email", "far.email"}
+
+    assert told(sync_as_planned(lake), "remove") == cleared
+    assert classified(lake, *cleared, "both.email", "orphan.email") == [False] * 4 + [True] * 2
+
+    lake.add("second", "email")
+    lake.sync(Scope("mem", "db", "second", exact=True))
+
+    assert classified(lake, "both.email", "orphan.email") == [False, True]
+
+
+def test_a_source_that_is_rebuilt_without_its_tag_says_nothing_of_older_copies(lake):
+    lake.config["deletes"] = {"after": "1h"}
+    lake.add("raw", EMAIL, incarnation="first")
+    lake.add("clean", "email")
+    for hour, source in enumerate(("raw", "clean"), 1):
+        feed(lake, "mart", source, hour)
+        lake.sync()
+    lake.add("raw", "email", incarnation="second")
+    lake.sync()
+
+    lake.config["deletes"] = {"after": "0s"}
+    lake.sync()
+
+    assert classified(lake, "raw.email", "mart.email") == [False, True]
+
+
+def test_one_that_a_person_has_attached_again_is_theirs_and_one_that_we_have_is_not(lake):
+    lake.add("clean", "email")
+    for hour, source in enumerate(("raw", "clean"), 1):
+        for name in ("theirs", "ours"):
+            feed(lake, name, source, hour)
+        lake.sync()
+    for name in ("theirs.email", "ours.email"):
+        lake.atlas.remove_classification(lake.entity(name), TAG)
+    lake.atlas.add_classification(lake.entity("theirs.email"), TAG, propagate=True)
+    for hour, source in enumerate(("raw", "clean"), 3):
+        feed(lake, "ours", source, hour)
+        lake.sync()
+
+    for name in ("theirs", "ours"):
+        feed(lake, name, "clean", 5, overwrites=True)
+
+    assert told(sync_as_planned(lake), "remove") == {"ours.email"}
+    assert (classified(lake, "theirs.email", "ours.email"), kept_from(lake, "theirs.email")) == ([True, False], None)
+
+
+def test_inherited_values_fill_those_that_a_direct_classification_leaves_empty(lake):
+    lake.add("old", "email")
+    for name in ("bare", "other"):
+        copy(lake, "old", name)
+    lake.sync()
+    for name, values in (("old", {"level": "3"}), ("bare", {}), ("other", {"level": "1"})):
+        lake.atlas.add_classification(lake.entity(f"{name}.email"), "HandValued", values, propagate=name == "old")
+
+    del lake.tables["db"]["old"]
+    report = lake.sync()
+
+    values = [lake.atlas.classifications(lake.entity(name))["HandValued"] for name in ("bare.email", "other.email")]
+    assert values == [{"level": "3"}, {"level": "1"}]
+    assert [each.scope.table for each in report.warnings if "loses level=3" in each.cause] == ["other"]
+
+
+def test_a_held_loss_of_a_view_waits_in_a_later_run_that_sees_only_part_of_it(lake):
+    names = [f"db{number}" for number in range(11)]
+    for column, status in (("email", 0), ("id", 3)):
+        for name in names:
+            lake.add_view(f"{name}.v", f"SELECT {column} AS email FROM raw", "email")
+        lake.sync(expect=status)
+
+    lake.sync(expect=3, shard=Shard(1, 2))
+
+    assert all(lake.atlas.classifications(lake.entity("v.email", name)) for name in names)
+
+
+def test_a_new_view_gets_the_classifications_of_its_inputs_while_their_key_is_hidden(lake):
+    lake.sync()
+    lake.add("raw", "email", "id")
+    lake.visible_tag_keys = set()
+    lake.add_view("v", "SELECT email FROM raw", "email")
+
+    lake.sync(expect=3)
+
+    assert classified(lake, "raw.email", "v.email") == [True, True]

@@ -6,6 +6,7 @@ import pytest
 
 from bridge.model import Column, Scope
 from bridge.model.shape import HIVE
+from bridge.sources.shared.google.shape import BIGQUERY_SHAPE
 from tests.lineage.lake import Lake
 from tests.sync.builders import tags
 
@@ -105,6 +106,9 @@ def test_a_classification_that_only_columns_may_have_still_reaches_the_copy_of_a
 
     assert (having(lake, name), lake.inherited("cities.city")) == ({"people.contact", "cities.city"}, {name})
 
+    lake.add("people", Column("contact", CONTACT, stable_id="1"))
+    assert lake.sync().counts["columns_removed"] == 1
+
 
 def test_a_catalog_that_was_synced_without_fields_loses_nothing(lake, atlas):
     add_copies(lake)
@@ -155,3 +159,51 @@ def test_a_source_that_only_annotates_classifies_the_relatives_too(lake, atlas, 
     notes.add("people")
     notes.sync()
     assert having(lake, SECRET) == others
+
+
+def test_what_reaches_only_the_column_reaches_the_copy_of_a_field_and_outlasts_its_source(lake, atlas):
+    lake.add("raw", Column("json", "string", tags=tags(secret="yes")), "town")
+    lake.add("hooked", Column("contact", CONTACT))
+    lake.add("declared", Column("contact", CONTACT))
+    lake.flows = [lake.job("parse", ["raw"], "declared", **{"contact": "raw.json", "contact.city": "raw.town"})]
+    lake.add_view("v", "SELECT h.contact.phone AS h, d.contact.phone AS d FROM hooked h, declared d", "h", "d")
+    lake.sync()
+    source, target = ({"guid": lake.entity(name)["guid"]} for name in ("raw.json", "hooked.contact"))
+    atlas.create("Process", lake.name("hook"), {"inputs": [source], "outputs": [target]})
+    lake.sync()
+    copies = having(lake, SECRET) - {"raw.json"}
+    assert {"v.h", "v.d"} <= copies and "declared.contact.city" not in copies
+
+    del lake.tables["db"]["raw"]
+    lake.sync()
+    lake.sync()
+
+    assert having(lake, SECRET) == copies
+
+
+def test_fields_that_are_listed_as_columns_carry_what_their_record_has(lake, atlas):
+    def record(**fields):
+        return Column("contact", "record", **fields), *(Column(n, parents=("contact",)) for n in ("phone", "city"))
+
+    lake.shape = BIGQUERY_SHAPE
+    lake.add("people", *record())
+    lake.add("tagged", *record(tags=tags(secret="yes")))
+    lake.add("copy", *record())
+    lake.flows = [lake.job("spark", ["people"], "copy", contact="people.contact")]
+    lake.add_view("v", "SELECT t.contact.city a, k.contact.phone b, k.contact.city c FROM tagged t, copy k", *"abc")
+
+    lake.sync()
+
+    columns = (atlas.get("bigquery_column", lake.name("db", "v", name)) for name in "abc")
+    assert [set(atlas.classifications(each, propagated=True)) for each in columns] == [{SECRET}, {PII}, set()]
+
+
+def test_a_table_that_is_planned_again_gives_no_field_its_sibling_s_classification(lake, monkeypatch):
+    people(lake, "struct<city:string>")
+    lake.sync()
+    monkeypatch.setattr("bridge.sync.chunk.STALE_PLAN_SECONDS", -1)
+
+    people(lake)
+    lake.sync()
+
+    assert having(lake, PII) == {"people.contact", "people.contact.phone"}

@@ -103,13 +103,18 @@ def _not_from_sources(
     """By member key, what people and other tools have put on nested columns and their fields."""
     keys = relatives(families(asset.members, shape))
     members = ((key, pairing.same.get(key) or pairing.former.get(key)) for key in keys)
-    return {key: list(_unowned(member, records)) for key, member in members if member}
+    owned = (each for record in records for key, each in record.owned.items() if key in keys)
+    passed = {(name, origin) for each in owned for name, origins in each.annotations.items() for origin in origins}
+    return {key: list(_unowned(member, records, passed)) for key, member in members if member}
 
 
-def _unowned(member: Member, records: Iterable[Ownership]) -> Iterator[Annotation]:
+def _unowned(member: Member, records: Iterable[Ownership], passed: Collection[tuple[str, str]]) -> Iterator[Annotation]:
+    """`passed` has each annotation of a column or field, with each of its origins."""
     stored = member.stored
     owned = {name for record in records for name in record.record_of(member.key, stored).annotations}
-    owned |= {f"tag:{name}" for name in kept_on(stored)}  # Each field of a copy keeps its own.
+    # Each field of a copy keeps its own, unless it had the classification only from a relative, which now keeps it.
+    ways, kept = (inherited_from(member.label), raised_from(member.label)), (f"tag:{n}" for n in kept_on(stored))
+    owned |= {name for name in kept if all((name, way) not in passed for way in ways)}
     for each in stored.all_classifications:
         is_direct = each.get("entityGuid") == stored.guid
         if f"tag:{each['typeName']}" not in owned if is_direct else _has_foreign_inlet(stored):

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bridge.atlas.annotations import annotation_on
+from bridge.atlas.stored import Carried
 from bridge.model import Scope
 from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.model.naming import enclosing
@@ -45,6 +46,7 @@ class Spreading(NamedTuple):
     column: str | None
     term: str = ""  # The guid of the term, if the copies are of a term's classifications.
     is_read: bool = True  # Otherwise it has no copy yet, though this run's lineage may give it one.
+    follows_rebuild: bool = False  # The entity may hold other data now than what was copied from it.
 
     @property
     def name(self) -> str:
@@ -61,7 +63,13 @@ def spreading(plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, 
             if kind == "term" and any(each.origin == term_guids.get(name) for each in step.stored.carried):
                 yield found._replace(term=term_guids[name])
             elif (name, step.stored.guid) in step.stored.carried:
-                yield found._replace(is_read=bool(step.stored.related("inputToProcesses")))
+                is_read = bool(step.stored.related("inputToProcesses"))
+                yield found._replace(is_read=is_read, follows_rebuild=removal.since is not None)
+
+
+def untagged(removals: Iterable[Spreading]) -> set[Carried]:
+    """The classifications of which these removals say that the data never needed them, wherever it was copied to."""
+    return {Carried(each.name, each.guid) for each in removals if not (each.term or each.follows_rebuild)}
 
 
 def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:
