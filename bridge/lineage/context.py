@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from bridge.context.run import Run
 from bridge.lineage.keeping import Keeper
@@ -26,7 +26,8 @@ class LineageContext:
         self.namer = Namer(run)
         self.recent = RecentLocations()
         # In a dry run, the columns that each new or changed table would have, by the table's mention.
-        self.planned: dict[str, Mapping[str, str | None]] = {}
+        # They are packed, and equal ones shared, since a plan may have 100,000 tables.
+        self.planned: dict[str, str] = {}
         self.has_changed_tables = False
         self.has_lost_edges = False
         self.has_written_runs = False  # Whether the record of a statement or job has been written or removed.

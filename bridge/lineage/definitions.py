@@ -1,5 +1,6 @@
 """The lineage that a table's own definition states: its location, its view's SQL and its flows."""
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from bridge.lineage.planned import planned_column_guid, planned_guid
 from bridge.model import Flow, Query, Reference, Table
 from bridge.sources.base import Source
 from bridge.sql.masking import mask_literals
+from bridge.state import codec
 from bridge.state.digests import digest
 from bridge.state.flows import FLOWS, QUERY, FlowRecord, Home, table_record_name
 from bridge.state.group import readers_in
@@ -133,7 +135,7 @@ class Definitions:
         for table, outcome, home in (item for item in homes if item.outcome.changed):
             mention = Candidate(home.type, home.qualified_name).mention
             if outcome.planned_columns is not None:
-                self._context.planned[mention] = outcome.planned_columns
+                self._context.planned[mention] = sys.intern(codec.pack(outcome.planned_columns))
                 for column, origins in outcome.planned_origins.items():
                     guid = outcome.planned_columns.get(column) or planned_column_guid(home.qualified_name, column)
                     self._context.keeper.planned_origins[guid if column else home.guid] = origins

@@ -23,7 +23,7 @@ from bridge.model.paths import (
     without_numbers,
 )
 from bridge.sql.records import Unordered
-from bridge.state import processes
+from bridge.state import codec, processes
 from bridge.state.group import readers_in
 from bridge.state.kept import KEPT
 from bridge.state.locks import last_write
@@ -231,7 +231,8 @@ class Resolver:
     def columns(self, end: End | None) -> Columns | None:
         planned = self._context.planned.get(_mention(end)) if end and self._context.planned else None
         if end and planned is not None and (shape := self._context.namer.shape_of(end.type)):
-            guids = {name: guid or planned_column_guid(end.qualified_name, name) for name, guid in planned.items()}
+            columns = codec.unpack(planned).items()
+            guids = {name: guid or planned_column_guid(end.qualified_name, name) for name, guid in columns}
             guids = {name: guid for name, guid in guids.items() if guid not in self._leaving}
             self.nesting.add(guids, raises=bool(shape.field))
             is_ordered, stored = bool(shape.column and shape.column.position), self._columns.get(end.guid or "")
