@@ -11,8 +11,10 @@ from bridge.model import Column, Container, Gone, Table, Tag
 from bridge.model.records import DBT
 from bridge.sources.base import Context, Source
 from bridge.sources.dbt import manifest
+from bridge.sources.dbt.ephemeral import fed_columns
 from bridge.sources.dbt.project import Project, Relation, by_table
 from bridge.sources.shared.free_tags import free_tags
+from bridge.sql.records import Unparsed
 
 MAX_META_DEPTH = 8
 
@@ -52,13 +54,21 @@ class DbtAnnotations(Source):
         columns: defaultdict[str, list[manifest.Column]] = defaultdict(list)
         for column in (column for node in nodes for column in node.columns.values()):
             columns[column.name].append(column)
+        ephemeral = [(each, model) for each in relations for model in each.manifest.ephemeral_in(each.node)]
+        all_tags = not self._project.contents().uncompiled
+        for relation, model in ephemeral:
+            try:
+                for column in fed_columns(relation.node, model, relation.manifest.metadata.adapter_type):
+                    columns[column.name].append(column)
+            except Unparsed:
+                all_tags = False
         return Table(
             name,
             tuple(map(_column, columns.values())),
             description=_first(node.description for node in nodes),
             owner=_first(map(_owner, relations)),
-            tags=_tags(nodes),
-            all_tags=not self._project.contents().uncompiled,
+            tags=_tags([*nodes, *(model for _, model in ephemeral)]),
+            all_tags=all_tags,
         )
 
 

@@ -37,6 +37,10 @@ class Column(Labels):
     quote: bool = False
     config: Labels = Labels()
 
+    @property
+    def has_labels(self) -> bool:
+        return any((self.meta, self.tags, self.config.meta, self.config.tags))
+
 
 class NodeConfig(Labels):
     materialized: str = ""
@@ -58,6 +62,7 @@ class Node(Labels):
     unique_id: str
     resource_type: str
     name: str
+    alias: str = ""
     relation_name: str = ""  # As the adapter spells it in SQL. An ephemeral model has none.
     description: str = ""
     source_meta: dict[str, Any] = {}
@@ -66,6 +71,10 @@ class Node(Labels):
     depends_on: Dependencies = Dependencies()
     language: str = "sql"
     compiled_code: str = ""  # With the ephemeral models that it reads as common table expressions.
+
+    @property
+    def is_ephemeral(self) -> bool:
+        return self.config.materialized == "ephemeral"
 
 
 class Owner(_Part):
@@ -91,13 +100,20 @@ class Manifest(_Part):
 
     def upstream(self, node: Node) -> Iterator[Node]:
         """The tables and views that it depends on, also through ephemeral models."""
+        return (parent for parent in self._read_by(node) if parent.relation_name and not parent.is_ephemeral)
+
+    def ephemeral_in(self, node: Node) -> Iterator[Node]:
+        """The ephemeral models that are compiled into it."""
+        return (parent for parent in self._read_by(node) if parent.is_ephemeral)
+
+    def _read_by(self, node: Node) -> Iterator[Node]:
         waiting, seen = list(node.depends_on.nodes), set(node.depends_on.nodes)
         for unique_id in waiting:  # It grows.
             parent = self.nodes.get(unique_id) or self.sources.get(unique_id)
-            if parent and parent.config.materialized == "ephemeral":
+            if parent and parent.is_ephemeral:
                 waiting += [each for each in parent.depends_on.nodes if each not in seen]
                 seen.update(parent.depends_on.nodes)
-            elif parent and parent.relation_name:
+            if parent:
                 yield parent
 
 

@@ -105,7 +105,7 @@ class Project:
 
     def _placed(self, manifest: Manifest) -> tuple[list[Relation], list[Node]]:
         nodes = [*manifest.nodes.values(), *manifest.sources.values()]
-        nodes = [node for node in nodes if node.relation_name and node.config.materialized != "ephemeral"]
+        nodes = [node for node in nodes if node.relation_name and not node.is_ephemeral]
         found, missing = list[Relation](), list[Node]()
         for node in nodes:
             by_catalog = {each.warehouse.naming: each for each in self._candidates(manifest, node)}

@@ -160,3 +160,22 @@ def test_a_wrong_file_is_refused_with_its_cause(old, new, cause):
     assert old in SAMPLE
     with pytest.raises(SourceError, match=cause):
         parse_manifest(SAMPLE.replace(old, new).encode())
+
+
+def test_the_labels_of_an_ephemeral_model_go_to_what_is_built_from_it(manifest, readers):
+    contacts = manifest["nodes"]["model.shop.contacts"]
+    contacts["tags"] = ["restricted"]
+    contacts["columns"] = {"address": {"name": "address", "meta": {"kind": "contact"}}}
+
+    customers = tables(readers()[1])["marts/customers"]
+
+    assert customers.all_tags
+    assert "restricted" in [tag.key for tag in customers.tags]
+    assert [column.name for column in customers.columns if "kind" in [tag.key for tag in column.tags]] == ["address"]
+
+
+def test_they_are_not_withdrawn_by_sql_that_cannot_be_parsed(manifest, readers):
+    manifest["nodes"]["model.shop.contacts"]["columns"] = {"address": {"name": "address", "tags": ["contact"]}}
+    manifest["nodes"][CUSTOMERS]["compiled_code"] += " ) ("
+
+    assert not tables(readers()[1])["marts/customers"].all_tags
