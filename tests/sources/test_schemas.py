@@ -263,3 +263,24 @@ def test_confluent_tags_are_tags_of_their_own_kind(text, format):
     tags = {".".join(column.path): [tag.key for tag in column.tags] for column in columns}
     assert tags == {"email": ["GDPR", "PII"], "home": ["Place"], "home.city": ["PII"], "id": []}
     assert {tag.kind for column in columns for tag in column.tags} == {"confluent-tag"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "format", "pattern", "expected"),
+    [
+        (TAGGED_AVRO, "AVRO", "**.city", {"value.home.city"}),
+        (TAGGED_AVRO, "AVRO", "**User.*", {"value.email", "value.home", "value.id"}),
+        (TAGGED_AVRO, "AVRO", "**.i?", {"value.id"}),
+        (TAGGED_AVRO, "AVRO", "city", set()),
+        (TAGGED_JSON, "JSON", "$.home.city", {"value.home.city"}),
+        (TAGGED_JSON, "JSON", "$.*", {"value.email", "value.home", "value.id"}),
+        (TAGGED_JSON, "JSON", "**?" * 200 + "x", set()),
+        ("package shop; message User { string ssn = 1; int64 id = 2; }", "PROTOBUF", "shop.User.ssn", {"value.ssn"}),
+    ],
+)
+def test_a_subjects_metadata_tags_the_fields_that_its_pattern_names(schema, format, pattern, expected):
+    text = schema if isinstance(schema, str) else json.dumps(schema)
+
+    columns = nested_columns(text, format, root="value", tags={pattern: ["Secret"]})
+
+    assert {".".join(column.path) for column in columns if "Secret" in [tag.key for tag in column.tags]} == expected

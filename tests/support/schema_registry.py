@@ -16,13 +16,15 @@ class FakeRegistry(Proxy):
         self.subjects = {}
         self.denied = set()
 
-    def register(self, subject, schema, format="AVRO", references=None):
+    def register(self, subject, schema, format="AVRO", references=None, tags=None):
         """`references` maps a name to a subject, at its present version."""
         versions = self.subjects.setdefault(subject, [])
         text = schema if isinstance(schema, str) else json.dumps(schema)
         version = {"subject": subject, "version": len(versions) + 1, "id": 1, "schema": text}
         if format != "AVRO":
             version["schemaType"] = format
+        if tags:
+            version["metadata"] = {"tags": tags}
         if references:
             version["references"] = [
                 {"name": name, "subject": other, "version": len(self.subjects[other])}

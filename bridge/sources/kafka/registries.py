@@ -1,6 +1,6 @@
 """The newest schema of a subject, from a Confluent-compatible registry or from Glue's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
@@ -21,6 +21,7 @@ class Schema(NamedTuple):
     format: str
     text: str
     references: Mapping[str, str] = NOTHING
+    tags: Mapping[str, Collection[str]] = NOTHING  # By the pattern of the fields' names.
 
 
 class Registry(Protocol):
@@ -55,7 +56,8 @@ class ConfluentRegistry:
             case Absent():
                 raise self._api.refusal(path, 404)
             case {"schema": str(text), "version": int(version)} as found:
-                return Schema(subject, version, found.get("schemaType") or "AVRO", text, self._references(found))
+                tags = (found.get("metadata") or {}).get("tags") or NOTHING
+                return Schema(subject, version, found.get("schemaType") or "AVRO", text, self._references(found), tags)
         raise SourceError(f"The schema registry's answer for {subject} holds no schema. Check its `url`.")
 
     def _references(self, schema: Any) -> dict[str, str]:

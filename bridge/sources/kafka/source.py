@@ -133,7 +133,7 @@ class KafkaSource(Source):
 
 def _fields(role: str, schema: Schema) -> tuple[Column, ...]:
     try:
-        return nested_columns(schema.text, schema.format, schema.references, root=role)
+        return nested_columns(schema.text, schema.format, schema.references, root=role, tags=schema.tags)
     except SchemaError as error:
         raise SourceError(f"Subject {schema.subject}, version {schema.version}: {error}") from None
 

@@ -162,7 +162,7 @@ def test_in_atlas_fields_are_on_a_schema_tab_and_keep_their_tags(kafka, registry
 
     order = avro_record("Order", buyer=avro_record("Buyer", email="string"), at="int")
     order["fields"][0]["type"]["fields"][0]["confluent:tags"] = ["PII"]
-    registry.register("shop.orders-value", order)
+    registry.register("shop.orders-value", order, tags={"**.email": ["GDPR"]})
     synced(atlas_settings, events=events)
     schema = atlas.get("kafka_schema", f"shop.orders#schema.value@{namespace}")
     tab = schema["attributes"][atlas.typedef("kafka_schema")["options"]["schemaElementsAttribute"]]
@@ -170,7 +170,7 @@ def test_in_atlas_fields_are_on_a_schema_tab_and_keep_their_tags(kafka, registry
     shown = [field["attributes"]["name"] for field in fields if field["status"] == "ACTIVE"]
     assert shown == ["value", "value.buyer", "value.buyer.email", "value.at"]
     assert atlas.get("kafka_field", f"shop.orders#value.id@{namespace}") is None
-    assert atlas.classifications(email).keys() == {"ByHand", "tag_pii"}
+    assert atlas.classifications(email).keys() == {"ByHand", "tag_pii", "tag_gdpr"}
     assert not synced(atlas_settings, events=events).changes
 
 

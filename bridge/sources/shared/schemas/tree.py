@@ -23,6 +23,7 @@ class Member(NamedTuple):
     name: str
     type: "Type"
     doc: str | None = None
+    records: frozenset[str] = frozenset()  # The full names of those that declare it.
 
 
 class Type(NamedTuple):
@@ -65,7 +66,7 @@ def too_deep() -> SchemaError:
 
 
 def record(name: str, fields: Iterable[Member], doc: str | None = None) -> Type:
-    members = merged(fields)
+    members = merged(field._replace(records=frozenset([name])) for field in fields)
     if any(len(member.name) > MAX_NAME_LENGTH for member in members):
         raise SchemaError(f"the schema has a field name longer than the limit of {MAX_NAME_LENGTH} characters")
     if not members:
@@ -108,7 +109,12 @@ def merged(fields: Iterable[Member]) -> tuple[Member, ...]:
     for field in fields:
         by_name.setdefault(field.name, []).append(field)
     return tuple(
-        Member(name, union([field.type for field in same]), next((field.doc for field in same if field.doc), None))
+        Member(
+            name,
+            union([field.type for field in same]),
+            next((field.doc for field in same if field.doc), None),
+            frozenset(record for field in same for record in field.records),
+        )
         for name, same in by_name.items()
     )
 
