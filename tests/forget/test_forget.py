@@ -190,7 +190,7 @@ def test_the_command_previews_asks_and_needs_no_source(cli, atlas, atlas_setting
     os.close(keyboard)
     os.close(terminal)
     assert "To delete: 2 tables, 1 database, 1 server, 1 process." in declined.stdout
-    assert "the next sync would take up" in declined.stdout
+    assert "the next sync would manage" in declined.stdout
     assert "Their classifications stay" in preview
     assert "add --yes" in preview
     assert "next sync" not in preview
