@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from bridge.atlas.errors import AtlasDenied, AtlasError, AtlasUnavailable
 from bridge.common.errors import describe
 from bridge.common.secrets import redact
 
@@ -19,10 +20,16 @@ class Check(NamedTuple):
     fix: str | None = None
 
 
-def tried(section: str, name: str, attempt: Callable[[], str | None], fix: str) -> Check:
+def role_fix(error: Exception) -> str:
+    """The role is no cure for a fault of the server."""
+    is_fault = isinstance(error, AtlasError | AtlasUnavailable) and not isinstance(error, AtlasDenied)
+    return "Look for the cause in Atlas's application.log, and try again." if is_fault else ROLE_FIX
+
+
+def tried(section: str, name: str, attempt: Callable[[], str | None], fix: str | Callable[[Exception], str]) -> Check:
     """`attempt` raises, or returns a remark."""
     try:
         remark = attempt()
     except Exception as error:
-        return Check(section, name, "failed", describe(error), fix)
+        return Check(section, name, "failed", describe(error), fix if isinstance(fix, str) else fix(error))
     return Check(section, name, "ok", remark and redact(remark))

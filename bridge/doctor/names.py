@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.reading import SEARCH_ALTERNATIVES, by_name, search_any
 from bridge.atlas.types import TypeRegistry
-from bridge.doctor.checks import ROLE_FIX, Check
+from bridge.doctor.checks import Check, role_fix
 from bridge.doctor.sample import Sample
 from bridge.model import BridgeError
 from bridge.sources.base import Source
@@ -29,7 +29,7 @@ def name_checks(sample: Sample, sources: Sequence[Source], client: AtlasClient, 
             namesakes.pop(other.naming.namespace or "", None)
         yield from _other_namespaces(section, namesakes, len(names))
     except BridgeError as error:
-        yield Check(section, "its names can be looked up in Atlas", "failed", str(error), ROLE_FIX)
+        yield Check(section, "its names can be looked up in Atlas", "failed", str(error), role_fix(error))
 
 
 def _ownership(section: str, source: Source, database_type: str, names: Names, client: AtlasClient) -> Check:

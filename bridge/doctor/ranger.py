@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
 from bridge.config.lenient import Lenient
-from bridge.doctor.checks import ROLE_FIX, Check
+from bridge.doctor.checks import Check, role_fix
 from bridge.doctor.server import Server, transport
 from bridge.graph.checks_ranger import Survey, Surveyor
 from bridge.graph.model import Asset
@@ -47,7 +47,7 @@ def ranger_checks(loaded: Lenient, server: Server, sources: Sequence[Source]) ->
         except RangerError as error:
             yield Check(SECTION, _READ, "failed", str(error), "See the check `ranger` in docs/check.md.")
         except BridgeError as error:
-            yield Check(SECTION, "read classifications from Atlas", "failed", str(error), ROLE_FIX)
+            yield Check(SECTION, "read classifications from Atlas", "failed", str(error), role_fix(error))
 
 
 def _survey(reader: GraphReader, ranger: RangerClient, sources: Sequence[Source]) -> Survey:

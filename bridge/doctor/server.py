@@ -10,7 +10,7 @@ from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasLoginError
 from bridge.atlas.types import TypeRegistry
 from bridge.config import Config
-from bridge.doctor.checks import ROLE_FIX, Check, tried
+from bridge.doctor.checks import ROLE_FIX, Check, role_fix, tried
 from bridge.doctor.privileges import privileges
 from bridge.model import BridgeError
 from bridge.sources.base import Source
@@ -60,7 +60,7 @@ class Server:
         yield tried(SECTION, "search index", lambda: _search(client), "Check that Atlas's Solr or Elasticsearch is up.")
         fix = "Load Atlas's standard models, and rename any type of yours that has the name of one of ours."
         yield tried(SECTION, "types", lambda: self._types(client, list(sources)), fix)
-        yield tried(SECTION, "privileges", lambda: privileges(client, defines_types=self._lacks_types), ROLE_FIX)
+        yield tried(SECTION, "privileges", lambda: privileges(client, defines_types=self._lacks_types), role_fix)
 
     def _address(self, url: str) -> Check:
         def status() -> str | None:

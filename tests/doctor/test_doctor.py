@@ -117,6 +117,16 @@ def test_a_missing_privilege_fails(doctor, atlas, atlas_settings, proxy, namespa
 
     assert with_status(checks, "failed") == {"privileges"}
     assert checks["atlas", "privileges"]["detail"] == f"This user lacks {privilege}."
+    assert "role" in checks["atlas", "privileges"]["fix"]
+
+
+def test_a_fault_of_the_server_is_not_blamed_on_the_role(doctor, atlas_settings, proxy):
+    proxy.hook = lambda request: Reply(500, {"errorMessage": "index"}) if "search/basic" in request.path else None
+
+    checks = doctor({"atlas": {**atlas_settings, "url": proxy.url}, "sources": {"jobs": {"type": "openlineage"}}}, 1)
+
+    assert with_status(checks, "failed") == {"search index", "privileges"}
+    assert "application.log" in checks["atlas", "privileges"]["fix"]
 
 
 def test_a_passive_node_alone_fails(doctor, atlas_settings, proxy):
