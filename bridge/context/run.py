@@ -1,7 +1,7 @@
 """What all the parts of one run share."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from bridge.atlas.connection import Atlas
@@ -51,6 +51,7 @@ class Run:
         self.listeners: list[Callable[[Change], None]] = [options.on_change or self.report.changes.append]
         self.interrupted = False
         self._writes_before = self.client.writes
+        self._counted: set[int] = set()  # Hashes, which take less memory than names.
         self._lock = threading.RLock()
 
     @property
@@ -73,6 +74,13 @@ class Run:
             with self._lock:
                 self.report.counts[name] += amount
                 self.options.on_progress(self.report)
+
+    def count_once(self, name: str, keys: Iterable[Hashable]) -> None:
+        """Two sources may read the same table or database, as dbt and its warehouse do."""
+        with self._lock:
+            before = len(self._counted)
+            self._counted.update(hash((name, key)) for key in keys)
+            self.count(name, len(self._counted) - before)
 
     def define(self, definitions: Iterable[Json]) -> None:
         self.report.types.extend(self.types.ensure(definitions))

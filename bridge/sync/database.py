@@ -141,7 +141,8 @@ class DatabaseSync:
         if failed and not (self._run.options.dry_run or self._run.stopping):
             self._end_absence(failed)
         self._seen.update(outcome.guid for outcome in outcomes.values() if outcome.guid)
-        self._run.count("tables_read", len(tables) * self._pass.is_first)
+        if self._pass.is_first:
+            self._run.count_once("tables_read", ((self._shape.database.type, name) for name in tables))
         self._draw_lineage([(tables[name], outcome) for name, outcome in outcomes.items()])
 
     def _sync_assets(self, assets: Sequence[Asset], index: Index, parent: Parent) -> dict[str, Outcome]:

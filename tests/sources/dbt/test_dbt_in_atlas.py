@@ -29,6 +29,8 @@ def test_a_project_is_described_classified_and_traced_once(shop, project, atlas,
     shop.enable("runs")
     planned = shop.sync(dry_run=True)
     first = shop.sync()
+    for noun in ("tables", "databases"):  # dbt reads them too, but each counts once.
+        assert first.counts[f"{noun}_read"] == first.counts[f"{noun}_added"]
     assert shop.edges() == EDGES
     assert planned.counts["column_edges_added"] == first.counts["column_edges_added"]
     assert first.counts["column_edges_removed"] == 0
