@@ -20,6 +20,7 @@ SEARCH_PAGE = 5000
 FALLBACK_PAGE = 100  # What Atlas silently uses for a limit over its atlas.search.maxlimit.
 SEARCH_ALTERNATIVES = 50
 UNKNOWN_GUID = "ATLAS-404-00-005"
+UNREADABLE = "-1"  # The guid in a search result that this user may not read.
 _WORD = re.compile(r"[A-Za-z0-9]+")
 # The index answers this, whereas a search for the classification `_CLASSIFIED` reads every entity of the type.
 IS_CLASSIFIED = {
@@ -154,7 +155,7 @@ def search_namespace(
         "entityFilters": {"condition": "AND", "criterion": criteria} if criteria else None,
     }
     # A header that this user may not read is scrubbed to the guid -1.
-    return (Stored(header) for header in search(client, query) if header["guid"] != "-1")
+    return (Stored(header) for header in search(client, query) if header["guid"] != UNREADABLE)
 
 
 def scan(client: AtlasClient, type_name: str, suffix: str) -> Iterator[str]:
@@ -198,7 +199,9 @@ def search_any(
         filters = {"condition": "OR", "criterion": alternatives}
         query = {"typeName": type_name, "excludeDeletedEntities": not deleted_too, "entityFilters": filters}
         # A header that this user may not read is scrubbed to the guid -1.
-        yield from (found for found in search(client, {**query, "attributes": list(showing)}) if found["guid"] != "-1")
+        yield from (
+            found for found in search(client, {**query, "attributes": list(showing)}) if found["guid"] != UNREADABLE
+        )
 
 
 def _entities(client: AtlasClient, reply: Json | None, depth: Depth) -> list[Stored]:

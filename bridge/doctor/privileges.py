@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 from bridge.atlas import typedefs
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasError
-from bridge.atlas.reading import IS_CLASSIFIED
+from bridge.atlas.reading import IS_CLASSIFIED, UNREADABLE
 from bridge.atlas.stored import Json
 from bridge.model import BridgeError
 
 IMPOSSIBLE = "atlas-bridge-doctor"  # Atlas allows no hyphen in the name of a type.
 SAMPLE = 100
-_UNREADABLE = "-1"  # The guid of a header that the authorizer has scrubbed.
 _ANY = {"attributeName": "__timestamp", "operator": "gte", "attributeValue": "0"}
 
 
@@ -30,7 +29,7 @@ class _Attempt(NamedTuple):
 def privileges(client: AtlasClient, *, defines_types: bool) -> str:
     """Raises if one is missing, and otherwise says which could not be tried."""
     classified = _sample(client, IS_CLASSIFIED)
-    readable = [guid for guid in classified or _sample(client, _ANY) if guid != _UNREADABLE]
+    readable = [guid for guid in classified or _sample(client, _ANY) if guid != UNREADABLE]
     attempts = [*_creations(defines_types), *(_edits(readable[0]) if readable else ())]
     missing = [attempt.privilege for attempt in attempts if _is_denied(client, attempt)]
     if classified and not readable:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple, Protocol
 
-from bridge.atlas.reading import Depth, by_guid, by_name, search
+from bridge.atlas.reading import UNREADABLE, Depth, by_guid, by_name, search
 from bridge.atlas.stored import Json, Stored, is_live
 from bridge.graph.model import Asset
 from bridge.graph.reader import GraphReader
@@ -81,7 +81,7 @@ def by_qualified_name(
     if found := reader.load({entity.guid: entity.type for entity in exact}):
         return found
     headers = _similar(reader, name) if guess else ()
-    similar = {header["guid"]: header for header in headers if header["guid"] != "-1"}
+    similar = {header["guid"]: header for header in headers if header["guid"] != UNREADABLE}
     names = {guid: str(header["attributes"]["qualifiedName"]) for guid, header in similar.items()}
     if found := reader.load({guid: similar[guid]["typeName"] for guid in names if names[guid].lower() == name.lower()}):
         return found
@@ -161,7 +161,9 @@ class _Listing:
         if deleted_too or not named:
             headers = search(self._client, {"typeName": level.type, "excludeDeletedEntities": not deleted_too})
             guids = (
-                h["guid"] for h in headers if _qualified_name(h).endswith(self._naming.suffix) and h["guid"] != "-1"
+                h["guid"]
+                for h in headers
+                if _qualified_name(h).endswith(self._naming.suffix) and h["guid"] != UNREADABLE
             )
             named += [entity for entity in by_guid(self._client, guids) if entity.active or deleted_too]
         return {

@@ -12,7 +12,7 @@ from itertools import count, product
 
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasError
-from bridge.atlas.reading import Depth, by_guid
+from bridge.atlas.reading import UNREADABLE, Depth, by_guid
 from bridge.atlas.stored import Stored
 from bridge.atlas.types import TypeRegistry
 from bridge.common.batching import batched
@@ -193,7 +193,9 @@ class GraphReader:
                 self._looked.add((guid, way, steps))
                 with suppress(AtlasError):
                     headers = self.client.get(f"v2/lineage/{guid}", query)["guidEntityMap"].values()
-                    live = (header for header in headers if header["status"] == "ACTIVE" and header["guid"] != "-1")
+                    live = (
+                        header for header in headers if header["status"] == "ACTIVE" and header["guid"] != UNREADABLE
+                    )
                     ahead.update({header["guid"]: header["typeName"] for header in live})
         self.load(ahead)
 

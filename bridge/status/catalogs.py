@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from bridge.atlas.connection import Atlas
-from bridge.atlas.reading import by_guid, search
+from bridge.atlas.reading import UNREADABLE, by_guid, search
 from bridge.atlas.stored import GROUP
 from bridge.config import Config
 from bridge.model.scope import matches
@@ -57,8 +57,7 @@ def _catalogs(atlas: Atlas) -> list[Catalog]:
     criteria = [{"attributeName": f"{GROUP}.{name}", "operator": "not_null"} for name in ("catalog_key", "catalog")]
     filters = {"condition": "AND", "criterion": criteria}
     query = {"typeName": "Referenceable", "excludeDeletedEntities": True, "entityFilters": filters}
-    # A header that this user may not read is scrubbed to the guid -1.
-    guids = [header["guid"] for header in search(atlas.client, query) if header["guid"] != "-1"]
+    guids = [header["guid"] for header in search(atlas.client, query) if header["guid"] != UNREADABLE]
     found: dict[str, Catalog] = {}
     for entity in by_guid(atlas.client, guids):
         if entity.active and (identity := entity.group.get("catalog")):

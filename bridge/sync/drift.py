@@ -11,7 +11,7 @@ from concurrent.futures import Future
 
 from bridge.atlas import writing
 from bridge.atlas.batches import read_apart
-from bridge.atlas.reading import Depth, by_guid, by_name, complete_members, near_namespace, search
+from bridge.atlas.reading import UNREADABLE, Depth, by_guid, by_name, complete_members, near_namespace, search
 from bridge.atlas.stored import Json, Stored, Summary
 from bridge.common.batching import batched
 from bridge.context.run import Run
@@ -110,7 +110,7 @@ class Drift:
             query = {"typeName": kind, "entityFilters": filters, "attributes": shown, "excludeDeletedEntities": False}
             found = search(run.client, query | {"includeClassificationAttributes": in_detail})
             # A header that this user may not read is scrubbed to the guid -1.
-            yield from ((parent, header) for header in found if header["guid"] != "-1")
+            yield from ((parent, header) for header in found if header["guid"] != UNREADABLE)
 
     def _drifted(self, edited: Mapping[str, Sequence[Summary]]) -> list[str]:
         """Most edits are our own, or harmless. A table is read with its columns only if one may not be."""
