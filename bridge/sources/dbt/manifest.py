@@ -47,7 +47,6 @@ class NodeConfig(Labels):
     group: str = ""
     # These belong to snapshots.
     unique_key: Any = None
-    strategy: Any = None
     updated_at: Any = None
     snapshot_meta_column_names: dict[str, str | None] = {}
 

@@ -1,6 +1,5 @@
 """Reads the manifests, once in a run, and finds each of their relations in the sources that write tables."""
 
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,12 +12,12 @@ from bridge.sources.base import Context, Source
 from bridge.sources.dbt.manifest import Manifest, Node, parse_manifest
 from bridge.sources.dbt.settings import S3, BaseDbtSettings
 from bridge.sources.shared.aws import Aws, translated
+from bridge.sources.shared.dataset_names import name_parts
 from bridge.sources.shared.json_file import MAX_FILE_BYTES
 from bridge.sql.dialects import dialect_named
 
 NAMES_TOLD = 3
 _VIEWS = ("view", "materialized_view")
-_NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|([^.]+)')
 
 
 class Relation(NamedTuple):
@@ -134,8 +133,7 @@ class Project:
 def path_of(node: Node, dialect: str) -> tuple[str, ...]:
     """Its name's parts as the engine stores them. Adapters differ in what `database` means, but not in their SQL."""
     spell = dialect_named(dialect).spell
-    parts = _NAME_PART.findall(node.relation_name)
-    return tuple(spell(quoted.replace('""', '"') or ticked or bare, not bare) for quoted, ticked, bare in parts)
+    return tuple(spell(part, quoted) for part, quoted in name_parts(node.relation_name))
 
 
 def by_table(relations: list[Relation]) -> dict[str, dict[str, list[Relation]]]:

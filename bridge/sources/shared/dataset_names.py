@@ -83,7 +83,13 @@ def _glue_path(name: str) -> tuple[str, ...]:
 
 
 def dotted(name: str) -> tuple[str, ...]:
-    return tuple(quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in _NAME_PART.findall(name))
+    return tuple(part for part, _ in name_parts(name))
+
+
+def name_parts(name: str) -> list[tuple[str, bool]]:
+    """Each part of a dotted name without its quotes, and whether it had any."""
+    parts = _NAME_PART.findall(name)
+    return [(quoted.replace('""', '"') or ticked or bare, not bare) for quoted, ticked, bare in parts]
 
 
 def places_of(namespaces: Iterable[str]) -> set[tuple[str, str]]:
