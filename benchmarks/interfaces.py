@@ -109,7 +109,7 @@ class Trial:
         for interface in (PYTHON, CLI, LAMBDA):
             lake = plain["sources"]["lake"] | {"trino": {"catalog": "hive", "instance": fresh_namespace()}}
             self._configure(plain | {"sources": {"lake": lake}})
-            self._time_sync("trino, first twins", interface)
+            self._time_sync("trino, first entities", interface)
             self._time_sync("trino, unchanged", interface)
         for interface in (PYTHON, CLI):
             self._configure(plain)

@@ -36,12 +36,15 @@ def _measure(stage: Stage, rounds: int, scale: float, tags: str, tagged_columns:
         requests, writes = stage.servers.take_traffic()
         if report.exit_status or (writes and not is_first):
             raise SystemExit(f"The sync went wrong: {writes} writes, {report.failures[:3]} {report.error or ''}")
-        traffic[name] = f"{name}: {requests} requests, {writes} writes, {report.counts['twins_added']} twins"
+        added = report.counts["trino_entities_added"]
+        traffic[name] = f"{name}: {requests} requests, {writes} writes, {added} Trino entities"
 
     for title, is_first in (("First load", True), ("Unchanged rerun", False)):
         contenders = {name: partial(sync, name, is_first=is_first) for name in (US, WITH_TRINO)}
         if not is_first:
-            contenders["bare, listing columns and twins"] = bare.twin_searcher(stage.delayed_atlas, loaded[WITH_TRINO])
+            contenders["bare, listing columns and Trino entities"] = bare.twin_searcher(
+                stage.delayed_atlas, loaded[WITH_TRINO]
+            )
         timings = take_turns(contenders, 1 if is_first else 2 * rounds + 1)
         show(f"{title} of {DATABASES * tables} tables with {tags}, 20 ms", timings)
         print(f"  {'; '.join(traffic.values())}", flush=True)

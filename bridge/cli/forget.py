@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from bridge.model import Scope
 
 _PLURALS = {"table": "tables", "database": "databases", "server": "servers", "process": "processes", "path": "paths"}
-_PLURALS |= {"twin": "Trino entities"}
-_SINGULARS = {"twin": "Trino entity"}
+_PLURALS |= {"trino_entity": "Trino entities"}
+_SINGULARS = {"trino_entity": "Trino entity"}
 
 
 def forget(

@@ -49,7 +49,7 @@ _ROWS = {
     "metadata": "business metadata",
     "processes": "processes",
     "column_edges": "column processes",
-    "twins": "Trino entities",
+    "trino_entities": "Trino entities",
     "duplicates": "duplicates",
 }
 _CATEGORIES = {
@@ -146,7 +146,7 @@ def _subject(change: Change) -> str:
     if change.kind == "process":  # A table has several, and a qualified name is only a hash.
         name = _value(change.details[0].name) if change.details else change.qualified_name
         return f"lineage {'of' if change.scope.table else 'in'} {change.scope}: {name}"
-    if change.kind == "twin":
+    if change.kind == "trino_entity":
         return f"Trino entity {change.qualified_name}"
     return f"{change.kind.replace('_', ' ')} {change.scope if change.scope.database else change.qualified_name}"
 

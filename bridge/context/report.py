@@ -26,7 +26,7 @@ _PLURALS = {
     "process": "processes",
     "term": "terms",
     "duplicate": "duplicates",
-    "twin": "twins",
+    "trino_entity": "trino_entities",
 }
 _COUNTED_DETAILS = {"column": "columns", "type": "types", "tag": "tags", "term": "terms", "metadata": "metadata"}
 
@@ -76,7 +76,7 @@ class Change(NamedTuple):
 
     @property
     def breaks(self) -> bool:
-        is_table = self.scope.table is not None and self.kind not in ("process", "twin")
+        is_table = self.scope.table is not None and self.kind not in ("process", "trino_entity")
         return is_table and (self.action in ("missing", "delete", "rename") or bool(self.breaking))
 
     @property

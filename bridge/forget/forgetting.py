@@ -30,7 +30,7 @@ from bridge.state.types import RUN
 __all__ = ["Forgetting", "Item"]
 
 # What depends on an entity goes before it.
-_KINDS = ("twin", "column_process", "process", "table", "path", "database", "server")
+_KINDS = ("trino_entity", "column_process", "process", "table", "path", "database", "server")
 
 
 class Forgetting:
@@ -177,7 +177,7 @@ class Forgetting:
             self._run.checkpoint()
             (entity,) = by_guid(self._run.client, [item.entity.guid])
             names = list(entity.group)
-            if item.kind != "twin" and set(readers_in(entity.group)) - item.readers:
+            if item.kind != "trino_entity" and set(readers_in(entity.group)) - item.readers:
                 names = [name for reader in item.readers for name in reader_attributes(reader)]
             write_group(self._run.client, entity.guid, dict.fromkeys(names))
             self._run.count(_outcome(item))
@@ -191,7 +191,7 @@ class Forgetting:
             first.delete = False
             self._release(first)
             return
-        if not first.children and first.kind != "twin":
+        if not first.children and first.kind != "trino_entity":
             lineage.before_delete(first.scope, {item.entity.guid for item in items})
         writing.delete(run.client, (item.entity.guid for item in items))
         run.count(_outcome(first), len(items))

@@ -30,7 +30,7 @@ _TIES = (*PROCESS_SIDES, "contained", "children")
 class Item:
     """One entity that is forgotten."""
 
-    kind: str  # table, database, server, path, process, column_process or twin
+    kind: str  # table, database, server, path, process, column_process or trino_entity
     scope: Scope
     entity: Summary
     source: Source

@@ -34,7 +34,7 @@ def twins_of(run: Run, items: Sequence[Item]) -> Iterator[Item]:
             delete = owner.delete and children <= leaving and Twin.of(entity, namespace).is_disposable
             leaving.update([entity.guid] * delete)
             reason = "people or Atlas's Trino extractor use it too" if owner.delete and not delete else None
-            yield Item("twin", owner.scope, entity.summary, owner.source, delete=delete, kept_because=reason)
+            yield Item("trino_entity", owner.scope, entity.summary, owner.source, delete=delete, kept_because=reason)
 
 
 def _recorded(run: Run, namespace: str, owners: dict[Path, Item]) -> list[Stored]:

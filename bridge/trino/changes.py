@@ -16,7 +16,7 @@ class Changes:
         self.by_scope: dict[Scope, list[Change]] = {}
 
     def note(self, change: Change) -> None:
-        if change.kind == "twin":
+        if change.kind == "trino_entity":
             return
         details = tuple(detail for detail in change.details if _matters(detail))
         if details or change.action in ("rename", "delete", "merge") or change.kind == "process":

@@ -47,7 +47,7 @@ class Journal:
         if action == "change" and not details:
             return
         name, guid = self._catalog.qualified_name(*step.path), step.twin.guid if step.twin else None
-        change = self._changes.get(step.path) or Change(action, "twin", self._scope_of(step.path), name, guid)
+        change = self._changes.get(step.path) or Change(action, "trino_entity", self._scope_of(step.path), name, guid)
         together = tuple(dict.fromkeys((*change.details, *details)))
         outcome = "delete" if action == "delete" else change.action
         self._changes[step.path] = change._replace(action=outcome, details=together)

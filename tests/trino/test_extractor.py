@@ -19,7 +19,7 @@ def test_its_entities_are_used_and_never_deleted(world, atlas, masked, assert_se
     before = world.twin("people.email")
     world.add("people", "id", column("email", PII))
 
-    assert world.sync().counts["twins_added"] == 0
+    assert world.sync().counts["trino_entities_added"] == 0
 
     assert masked("people.email", "people.id") == {"people.email"}
     assert atlas.get("trino_catalog", world.name("hive"))["attributes"]["connectorType"] == "iceberg"

@@ -20,7 +20,7 @@ def test_released_twins_keep_their_classifications_even_if_the_config_has_lost_t
     done = forget(world, "mem/db/people").done
 
     managed = [GROUP in atlas.business_metadata(world.twin(path)) for path in ("people.email", "people", "pay", "")]
-    assert (done, managed) == ({"table_released": 1, "twin_released": 3}, [False, False, True, True])
+    assert (done, managed) == ({"table_released": 1, "trino_entity_released": 3}, [False, False, True, True])
     assert world.held("people.email") == {"PII"}
 
 
@@ -29,6 +29,6 @@ def test_deleting_spares_a_twin_with_people_s_work_and_those_above_it(world, atl
 
     done = forget(world, "mem", delete=True).done
 
-    assert (done["twin_deleted"], done["twin_released"]) == (3, 3)
+    assert (done["trino_entity_deleted"], done["trino_entity_released"]) == (3, 3)
     paths = ("", "people", "people.phone", "people.email", "pay", "pay.sum")
     assert [path for path in paths if world.twin(path)] == ["", "people", "people.phone"]

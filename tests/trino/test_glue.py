@@ -55,7 +55,7 @@ def test_two_sources_of_one_catalog_share_its_twins(config, masked, proxy):
 
     report = run(config)
 
-    assert (report.exit_status, report.counts["twins_added"]) == (0, 7)
+    assert (report.exit_status, report.counts["trino_entities_added"]) == (0, 7)
     assert masked("people.id", "people.email", "pay.id") == {"people.email", "pay.id"}
     proxy.clear()
     assert [run(config, scopes).exit_status for scopes in (["people"], ["pay"], [])] == [0, 0, 0]
@@ -84,6 +84,8 @@ def test_a_nested_field_is_masked_with_its_column_and_has_no_twin(config, aws, m
 
     planned, done = (run(config, ["lake/db/leads"], Options(dry_run=dry_run)) for dry_run in (True, False))
 
-    twins = [each.qualified_name for report in (planned, done) for each in report.changes if each.kind == "twin"]
+    twins = [
+        each.qualified_name for report in (planned, done) for each in report.changes if each.kind == "trino_entity"
+    ]
     assert (done.exit_status, [name for name in twins if "phone" in name]) == (0, [])
     assert masked("leads.id", "leads.contact") == {"leads.contact"}

@@ -19,12 +19,12 @@ def test_a_tag_masks_its_column_until_it_is_removed(world, masked, assert_settle
 
     assert masked("people.email", "people.id", "plain.id") == {"people.email"}
     assert [world.held(path) for path in ("", "people", "people.email")] == [set(), set(), {"PII"}]
-    assert (world.twin("people.id"), world.twin("plain"), report.counts["twins_added"]) == (None, None, 3)
+    assert (world.twin("people.id"), world.twin("plain"), report.counts["trino_entities_added"]) == (None, None, 3)
     assert [each["propagate"] for each in world.twin("people.email")["classifications"]] == [False]
     assert_settled()
 
     world.add("people", "id", "email")
-    assert world.sync().counts["twins_deleted"] == 3
+    assert world.sync().counts["trino_entities_deleted"] == 3
     assert masked("people.email") == set()
     assert_settled()
 

@@ -14,7 +14,7 @@ from tests.trino.world import PII, column
 
 
 def twin_changes(report):
-    return [(c.action, c.qualified_name, c.details) for c in report.changes if c.kind == "twin"]
+    return [(c.action, c.qualified_name, c.details) for c in report.changes if c.kind == "trino_entity"]
 
 
 def is_about_twins(request):
@@ -40,7 +40,7 @@ def test_a_plan_shows_what_a_sync_then_does_and_writes_nothing(world, proxy, nam
     assert f"+ Trino entity hive.db.people.z@{namespace}" in lines
     assert '    ~ classification tag_tier {"value": "raw"} -> {"value": "gold"}' in lines
     assert ["Trino", "entities", "6", "added"] in [line.split() for _, line in summary_lines(first)]
-    assert not any(change.breaks for change in second.changes if change.kind == "twin")
+    assert not any(change.breaks for change in second.changes if change.kind == "trino_entity")
 
 
 def test_a_plan_asks_nothing_about_trino_types_that_atlas_lacks(world, proxy):
@@ -57,7 +57,7 @@ def test_a_plan_asks_nothing_about_trino_types_that_atlas_lacks(world, proxy):
 
     report = world.sync(dry_run=True)
 
-    assert (report.counts["twins_added"], "trino_column" in [each.name for each in report.types]) == (3, True)
+    assert (report.counts["trino_entities_added"], "trino_column" in [each.name for each in report.types]) == (3, True)
     assert not [request for request in proxy.requests if "trino_" in request.target or b"trino_" in request.body]
 
 

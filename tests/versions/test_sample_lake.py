@@ -25,7 +25,7 @@ def test_the_demo_s_lake_is_synced_and_masked(aws, atlas_settings, namespace, pr
 
     cli("doctor")
     planned, done = (json.loads(cli(command, "--json").stdout)["counts"] for command in ("plan", "sync"))
-    written = [name for name in {*planned, *done} if name.endswith("_added") and name != "twins_added"]
+    written = [name for name in {*planned, *done} if name.endswith("_added") and name != "trino_entities_added"]
     assert {name: planned.get(name) for name in written} == {name: done.get(name) for name in written}
     assert verdicts("raw.customers.email") == verdicts("analytics.newsletter.email") == (True, True)
     assert verdicts("analytics.open_tickets.message") == (False, False)
