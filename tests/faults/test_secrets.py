@@ -1,4 +1,4 @@
-"""Promise 8 through the command line: a secret in every free-text place that Glue offers reaches nothing."""
+"""Through the command line, a secret in every free-text place that Glue offers reaches nothing."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""Promise 7 where Atlas's authorizer denies single entities, as a Ranger policy does."""
+"""One bad item costs only itself where Atlas's authorizer denies single entities, as a Ranger policy does."""
 
 import pytest
 

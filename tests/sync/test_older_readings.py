@@ -1,4 +1,4 @@
-"""Promise 1: a run that has read the source before another never undoes what that one wrote."""
+"""A run that has read the source before another never undoes what that one wrote."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Promise 3, for the attributes that a source sets too: descriptions, the owner and parameters."""
+"""People's edits survive in the attributes that a source sets too: descriptions, the owner and parameters."""
 
 import pytest
 

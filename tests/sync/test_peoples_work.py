@@ -1,4 +1,4 @@
-"""Promise 3: what people add outlives every sync."""
+"""What people add outlives every sync."""
 
 import pytest
 
