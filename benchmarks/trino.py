@@ -42,9 +42,7 @@ def _measure(stage: Stage, rounds: int, scale: float, tags: str, tagged_columns:
     for title, is_first in (("First load", True), ("Unchanged rerun", False)):
         contenders = {name: partial(sync, name, is_first=is_first) for name in (US, WITH_TRINO)}
         if not is_first:
-            contenders["bare, listing columns and Trino entities"] = bare.twin_searcher(
-                stage.delayed_atlas, loaded[WITH_TRINO]
-            )
+            contenders["bare, listing both column types"] = bare.twin_searcher(stage.delayed_atlas, loaded[WITH_TRINO])
         timings = take_turns(contenders, 1 if is_first else 2 * rounds + 1)
         show(f"{title} of {DATABASES * tables} tables with {tags}, 20 ms", timings)
         print(f"  {'; '.join(traffic.values())}", flush=True)
