@@ -9,6 +9,7 @@ from bridge.atlas import typedefs
 from bridge.atlas.client import AtlasClient
 from bridge.atlas.errors import AtlasDenied, AtlasLoginError
 from bridge.atlas.types import TypeRegistry
+from bridge.common.text import counted
 from bridge.config import Config
 from bridge.doctor.checks import ROLE_FIX, Check, role_fix, tried
 from bridge.doctor.privileges import privileges
@@ -106,7 +107,8 @@ class Server:
         wanted += needed_types(types) if any(source.trino_catalogs for source in sources) else ()
         if changes := types.ensure(wanted):
             self._lacks_types = True
-            return f"A sync will define or extend {len(changes)} types, so this user needs type-create and type-update."
+            amount = counted(len(changes), "type")
+            return f"A sync will define or extend {amount}, so this user needs type-create and type-update."
         return "All are defined."
 
 

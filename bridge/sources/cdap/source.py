@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import quote
 
+from bridge.common.text import counted
 from bridge.model import (
     ColumnEdge,
     ConfigError,
@@ -193,7 +194,7 @@ class CdapSource(Source):
         for found in flows:
             if isinstance(found, Unreadable):
                 raise SourceError(f"{found.name}: {found.cause}")
-        return f"{len(flows)} pipelines"
+        return counted(len(flows), "pipeline")
 
 
 def _path(namespace: str, *segments: str) -> str:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from bridge.common.text import counted
 from bridge.model import Column, Container, Gone, Part, Reference, SourceError, Table, Target, Unreadable
 from bridge.model.scope import is_included
 from bridge.sources.base import Context, Probe, Source
@@ -128,7 +129,7 @@ class KafkaSource(Source):
         for topic in self._brokers.describe(names):
             if isinstance(topic, Unreadable):
                 raise SourceError(f"{topic.name}: {topic.cause}")
-        return f"{len(names)} topics"
+        return counted(len(names), "topic")
 
 
 def _fields(role: str, schema: Schema) -> tuple[Column, ...]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 
+from bridge.common.text import counted
 from bridge.model import Container, Flow, Gone, Level, Link, Naming, Reference, Shape, Table
 from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, History, Probe, Source
@@ -109,7 +110,7 @@ class KubeflowSource(Source):
         return [Probe("Read ML Metadata", self._probe, "Grant SELECT on the ML Metadata database.")]
 
     def _probe(self) -> str:
-        return f"{len(self._artifacts)} pipelines"
+        return counted(len(self._artifacts), "pipeline")
 
 
 def _address(use: Use) -> tuple[str, str] | None:

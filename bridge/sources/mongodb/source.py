@@ -11,6 +11,7 @@ from typing import Any
 from bson.errors import BSONError
 from pymongo import MongoClient, errors
 
+from bridge.common.text import counted
 from bridge.model import (
     Column,
     Container,
@@ -189,7 +190,7 @@ class MongoSource(Source):
             first = next(iter(self.tables(database, partial(self.covers, database))), None)
             if isinstance(first, Unreadable):
                 raise SourceError(f"{database}/{first.name}: {first.cause}")
-        return f"{len(databases)} databases"
+        return counted(len(databases), "database")
 
 
 @contextmanager

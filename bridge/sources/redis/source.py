@@ -12,6 +12,7 @@ from urllib.parse import SplitResult, urlsplit, urlunsplit
 
 import redis
 
+from bridge.common.text import counted
 from bridge.model import Container, Gone, Level, Link, Naming, Reference, Shape, SourceError, Table, Unreadable
 from bridge.model.settings import is_resolved
 from bridge.sources.base import Context, Probe, Source
@@ -145,7 +146,7 @@ class RedisSource(Source):
         databases = list(filter(self.covers, self.databases()))
         with self._connect(databases[0] if databases else "db0") as client:
             client.type(next(client.scan_iter(count=10), b"atlas-bridge"))
-        return f"{len(databases)} databases"
+        return counted(len(databases), "database")
 
 
 def _client(url: str, options: dict[str, Any]) -> redis.Redis:

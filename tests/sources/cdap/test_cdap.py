@@ -39,7 +39,7 @@ def test_a_pipeline_with_field_lineage(cdap, source):
         "leads": {"first": "string", "last": "string | null"}
     }
     assert "secret" not in repr((flow, tables))
-    assert remarks(source()) == ["1 pipelines"]
+    assert remarks(source()) == ["1 pipeline"]
 
 
 JDBC = "jdbc:postgresql://db/shop?password=secret"

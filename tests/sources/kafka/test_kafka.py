@@ -59,7 +59,7 @@ def test_a_topic_with_its_schemas(source):
         "value.buyer": "Buyer",
         "value.buyer.email": "string",
     }
-    assert remarks(source()) == ["1 topics", None]
+    assert remarks(source()) == ["1 topic", None]
 
 
 def test_a_compacted_topic_keeps_its_data_and_without_a_schema_its_fields(kafka, source):

@@ -49,7 +49,7 @@ def test_fields_from_a_sample(shop, source, caplog):
     }
     assert not people.all_columns
     assert "secret" not in repr(people) + caplog.text
-    assert remarks(source()) == ["1 databases"]
+    assert remarks(source()) == ["1 database"]
 
 
 def test_a_small_collection_says_that_it_withholds_names(shop, source):

@@ -34,7 +34,7 @@ def types(source):
 def test_families_with_their_types(source):
     assert source().databases() == ["db0"]
     assert types(source()) == {"sku:*": "list", "user:*": "hash | string"}
-    assert remarks(source()) == ["1 databases"]
+    assert remarks(source()) == ["1 database"]
 
 
 def test_stated_families_alone(server, source):
