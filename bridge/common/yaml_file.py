@@ -83,7 +83,8 @@ def _check_structure(root: yaml.Node, origin: str) -> None:
             seen = set()
             for key, value in node.value:
                 if str(key.value) in seen:
-                    raise ConfigError(f"{origin}, line {key.start_mark.line + 1}: the key {key.value!r} appears twice")
+                    place = f"{origin}, line {key.start_mark.line + 1}"
+                    raise ConfigError(f"{place}: the key {key.value!r} appears twice. Merge the two, or rename one.")
                 seen.add(str(key.value))
                 pending.append((value, depth + 1))
     raise ConfigError(f"{origin}: has more than the limit of {MAX_NODES:,} values")

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from bridge.config import load_config
+from bridge.config import load_config, parse_config
 from bridge.model import ConfigError
 
 CLEAN = """\
@@ -100,7 +100,7 @@ def test_a_url_from_the_browser(load, base, tail):
         (", classification: PII", "", r"tags.rules\[0\]: give either ignore"),
         ("classification: PII", "classification: P-I-I", r"tags.rules\[0\].classification: .*letter"),
         ("Sensitive:\n", "Sensitive: {parent: PII}\n", r"form a loop"),
-        ("deletes:", "atlas:", r"line 12: the key 'atlas' appears twice"),
+        ("deletes:", "atlas:", r"line 12: the key 'atlas' appears twice\. Merge the two"),
         ("  after", "\tafter", r"line 13: .*Indent with spaces"),
         ('["sales*", "hr/people"]', "[*/tmp]", r"line 11: .*Put quotes around"),
         (CLEAN, "", r"must be a mapping with the keys atlas and sources"),
@@ -158,6 +158,18 @@ def test_a_disabled_sources_namespace_is_resolved_if_it_names_the_storage_paths(
         load(text)
     assert load(text + "storage_namespace: paths\n").path_namespace == "paths"
     assert load(text.replace("Glue", "sql")).path_namespace == load(CLEAN).path_namespace
+
+
+def test_a_secret_without_a_region_does_not_ask_for_the_sources(aws, monkeypatch):
+    monkeypatch.delenv("AWS_REGION")
+    monkeypatch.delenv("AWS_DEFAULT_REGION")
+    config = {
+        "atlas": {"url": "http://127.0.0.1:1", "username": "bridge", "password": "${aws-secret:atlas#password}"},
+        "sources": {"lake": {"type": "glue", "region": aws.region, "namespace": "primary"}},
+    }
+
+    with pytest.raises(ConfigError, match=r"secret atlas cannot be read: No AWS Region is set\. Set AWS_REGION\."):
+        parse_config(config)
 
 
 @pytest.mark.parametrize("unset", ["AWS_REGION", "AWS_DEFAULT_REGION"])

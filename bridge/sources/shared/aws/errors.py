@@ -60,7 +60,7 @@ def translated(service: str, operation: str) -> Iterator[None]:
     except exceptions.NoCredentialsError:
         raise AwsError("No AWS credentials were found. Sign in, or set `profile` or AWS_PROFILE.") from None
     except exceptions.NoRegionError:
-        raise AwsError("No AWS Region is set. Give the source a `region`, or set AWS_REGION.") from None
+        raise AwsError("No AWS Region is set. Set AWS_REGION. A source's `region` covers only that source.") from None
     except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
         raise AwsError(f"{call} got no answer: {error}. Check the network, VPC endpoints and `region`.") from None
     except exceptions.BotoCoreError as error:
