@@ -21,7 +21,7 @@ from bridge.model import Scope
 from bridge.model.records import NOTHING
 from bridge.propagation.spread import Cut, Feeds, Spread
 from bridge.state.flow_store import FlowStore
-from bridge.state.kept import Kept, kept_attributes, kept_on
+from bridge.state.kept import Kept, kept_attributes, kept_on, latest_guids
 from bridge.state.store import write_group
 from bridge.state.types import COLUMN_PROCESS, PROCESS, our_group
 
@@ -154,7 +154,7 @@ class Keeper:
             is_wrong = cause.was_wrong and (folder is None or carried.name in self.entries_of(folder))
             reason = WRONG_EDGE if is_wrong else UNTAGGED if cause.is_untagged else ""
             reasons = dict.fromkeys(holders, reason) if reason else following
-            entry = Kept((origin,), since, guids=(carried.origin,))
+            entry = Kept((origin,), since, guids=self._origin_guids(graph, carried))
             among, covered = {entity.guid for entity in losers}, set[str]()
             for guid in (entity.guid for entity in losers if entity.guid in holders and entity.guid not in reasons):
                 if guid not in covered and self._attach(holders[guid], carried, entry):
@@ -163,6 +163,12 @@ class Keeper:
                 if not graph.has(guid, carried.name):
                     self._attach(holders[guid], carried, entry._replace(due=reasons[guid]))
                 self.to_review.add(guid)
+
+    def _origin_guids(self, graph: Spread, carried: Carried) -> tuple[str, ...]:
+        """An origin that keeps the classification may later keep it for other data, so its own origins count too."""
+        origin = graph.entities.get(carried.origin)
+        entry = self.entries_of(origin).get(carried.name) if origin else None
+        return latest_guids((*(entry.guids if entry else ()), carried.origin))
 
     def _following(self, graph: Spread, cause: Cause, holders: Mapping[str, Holder], since: float) -> dict[str, str]:
         """By guid, why each of these that holds no earlier data follows its inputs."""

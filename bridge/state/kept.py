@@ -1,7 +1,7 @@
 """The record of the classifications that a table or column keeps, now that the edge which brought them is gone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from bridge.atlas.stored import Carried, Json, Stored
@@ -26,9 +26,14 @@ class Kept(NamedTuple):
 
     def then(self, later: "Kept") -> "Kept":
         origins = tuple(dict.fromkeys((*self.origins, *later.origins)))[-MOST_ORIGINS:]
-        guids, due = tuple(dict.fromkeys((*self.guids, *later.guids))), self.due and later.due
-        guids = ("", *guids[1 - MOST_ORIGINS :]) if len(guids) > MOST_ORIGINS else guids
+        guids, due = latest_guids((*self.guids, *later.guids)), self.due and later.due
         return Kept(origins, max(self.since, later.since), due, bool(due) and self.is_held, guids)
+
+
+def latest_guids(guids: Iterable[str]) -> tuple[str, ...]:
+    """As many as `Kept.guids` may hold."""
+    distinct = tuple(dict.fromkeys(guids))
+    return ("", *distinct[1 - MOST_ORIGINS :]) if len(distinct) > MOST_ORIGINS else distinct
 
 
 _TEXTS = codec.many(codec.TEXT)

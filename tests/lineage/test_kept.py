@@ -437,6 +437,26 @@ def test_untagging_a_source_that_still_exists_clears_what_was_kept_from_it(lake)
     assert classified(lake, "both.email", "orphan.email") == [False, True]
 
 
+def test_a_copy_of_kept_data_outlasts_the_untagging_of_what_its_source_held_later(lake):
+    lake.add("second", EMAIL)
+    lake.add("clean", "email")
+    for hour, inputs in enumerate([{"stage": "raw"}, {"stage": "clean", "mart": "stage"}, {"mart": "clean"}], 1):
+        for target, source in inputs.items():
+            feed(lake, target, source, hour)
+        lake.sync()
+    feed(lake, "stage", "clean", 0, ran_at=now(), overwrites=True)
+    lake.sync()
+    assert classified(lake, "stage.email", "mart.email") == [False, True]
+    for source in ("second", "clean"):
+        feed(lake, "stage", source, 0, ran_at=now())
+        lake.sync()
+
+    lake.add("second", "email")
+    lake.sync()
+
+    assert classified(lake, "stage.email", "mart.email") == [False, True]
+
+
 def test_a_source_that_is_rebuilt_without_its_tag_says_nothing_of_older_copies(lake):
     lake.config["deletes"] = {"after": "1h"}
     lake.add("raw", EMAIL, incarnation="first")
