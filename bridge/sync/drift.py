@@ -8,9 +8,11 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from typing import NamedTuple
 
 from bridge.atlas import writing
 from bridge.atlas.batches import read_apart
+from bridge.atlas.errors import AtlasDenied
 from bridge.atlas.reading import UNREADABLE, Depth, by_guid, by_name, complete_members, near_namespace, search
 from bridge.atlas.stored import Json, Stored, Summary
 from bridge.common.batching import batched
@@ -29,6 +31,13 @@ TABLES_AT_ONCE = 100
 _CREATED, _MODIFIED = "__timestamp", "__modificationTimestamp"
 
 
+class _Findings(NamedTuple):
+    """Guids of tables."""
+
+    drifted: list[str]  # With those of ours whose columns could not be read.
+    unread: list[str]  # It is not even known whether these are ours.
+
+
 class Drift:
     """One for each source in a run. Thread-safe."""
 
@@ -38,7 +47,7 @@ class Drift:
         levels = (shape.column, shape.partition_key)
         self._parents = {level.type: level.link.up for level in levels if level and level.link}  # By column type.
         self._lock = threading.RLock()
-        self._search: Future[list[str]] | None = None
+        self._search: Future[_Findings] | None = None
         self._found: set[str] | None = None
 
     def read_early(self) -> None:
@@ -46,19 +55,19 @@ class Drift:
         if self._parents:
             self._run.early.start(self._checkpoint)
 
-    def start(self) -> Future[list[str]]:
+    def start(self) -> Future[_Findings]:
         """Begin the search, unless it has begun."""
         with self._lock:
             self._search = self._search or self._run.readers.submit(lambda: self._drifted(self._edited()))
             return self._search
 
     def affects(self, table: str) -> bool:
-        """By guid."""
+        """By guid. A table that could not be checked counts, so that its own sync compares it or reports it."""
         with self._lock:
             if self._found is None:
                 self._found = set()
                 with self._run.failing_only(Scope(self._source.name)):
-                    self._found.update(self.start().result())
+                    self._found.update(*self.start().result())
         return table in self._found
 
     def move_checkpoint(self) -> None:
@@ -67,9 +76,12 @@ class Drift:
         for _, header in self._headers(in_detail=False):  # After a load that is all it takes, at half the cost.
             columns, latest = columns + 1, max(latest, int(header["attributes"][_MODIFIED]))
             has_edits = has_edits or self._is_edited(header)
-        if columns >= CHECKPOINT_FROM:
-            for guid in self._drifted(self._edited()) if has_edits else ():
-                write_group(client, guid, {self._source.reader + FINGERPRINT: None})
+        if columns < CHECKPOINT_FROM:
+            return
+        found = self._drifted(self._edited() if has_edits else {})
+        for guid in found.drifted:
+            write_group(client, guid, {self._source.reader + FINGERPRINT: None})
+        if not found.unread:
             attributes = {"qualifiedName": self._name, "checkedUntil": str(latest - IN_FLIGHT_MILLISECONDS)}
             writing.upsert(client, [{"typeName": RUN, "attributes": attributes}])
 
@@ -112,21 +124,29 @@ class Drift:
             # A header that this user may not read is scrubbed to the guid -1.
             yield from ((parent, header) for header in found if header["guid"] != UNREADABLE)
 
-    def _drifted(self, edited: Mapping[str, Sequence[Summary]]) -> list[str]:
+    def _drifted(self, edited: Mapping[str, Sequence[Summary]]) -> _Findings:
         """Most edits are our own, or harmless. A table is read with its columns only if one may not be."""
-        run, source, drifted = self._run, self._source, list[str]()
+        run, source, found, suspects = self._run, self._source, _Findings([], []), set[str]()
 
-        def read(some: Sequence[str]) -> None:
+        def read_heads(some: Sequence[str]) -> None:
             heads = (table for table in by_guid(run.client, some) if self._is_ours(table))
-            suspects = [t.guid for t in heads if may_have_drifted(t, edited[t.guid], source.reader, source.naming)]
-            ours = list(filter(self._is_ours, by_guid(run.client, suspects, Depth.WHOLE)))
+            suspects.update(t.guid for t in heads if may_have_drifted(t, edited[t.guid], source.reader, source.naming))
+
+        def refused(guid: str, error: Exception) -> None:
+            if not isinstance(error, AtlasDenied):  # That would hold the checkpoint back for ever.
+                found.unread.append(guid)
+
+        def read_whole(some: Sequence[str]) -> None:
+            ours = list(filter(self._is_ours, by_guid(run.client, some, Depth.WHOLE)))
             complete_members(run.client, ours, self._shape.member_links)
-            drifted.extend(t.guid for t in ours if has_drifted(t, source.reader, self._shape, source.naming))
+            found.drifted.extend(t.guid for t in ours if has_drifted(t, source.reader, self._shape, source.naming))
 
         for some in batched(edited, TABLES_AT_ONCE):
             run.checkpoint()
-            read_apart(some, read, lambda guid, error: None)  # Its own sync reports a table that cannot be read.
-        return drifted
+            suspects.clear()
+            read_apart(some, read_heads, refused)
+            read_apart(sorted(suspects), read_whole, lambda guid, _: found.drifted.append(guid))
+        return found
 
     def _is_ours(self, table: Stored) -> bool:
         return table.active and is_ours(table.group, self._identity)

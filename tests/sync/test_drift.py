@@ -3,6 +3,7 @@
 import pytest
 
 from bridge.model import Column, Container
+from tests.support.proxy import Reply
 from tests.sync.builders import table, tags
 
 ID = Column("id", "int", tags=tags(level="high"))
@@ -97,6 +98,31 @@ def test_a_checkpoint_shortens_the_search_and_forgets_nothing(catalog, atlas, en
     assert {change.scope.table for change in report.changes} == {"a", "c"}
     assert catalog.name("shop.c.email") in listed and catalog.name("shop.e.email") not in listed
     assert entity("shop.b")["businessAttributes"]["atlas_bridge"]["memory_fingerprint"]  # Our own drop is no drift.
+
+
+@pytest.mark.parametrize(("is_in_scope", "with_columns"), [(True, True), (False, True), (False, False)])
+def test_a_table_that_could_not_be_checked_is_not_forgotten(
+    catalog, atlas, entity, proxy, synced, monkeypatch, is_in_scope, with_columns
+):
+    monkeypatch.setattr("bridge.sync.drift.CHECKPOINT_FROM", 5)
+    monkeypatch.setattr("bridge.sync.drift.IN_FLIGHT_MILLISECONDS", -1)
+    atlas.remove_classification(entity("shop.a.email"), "PII")
+    catalog.put("shop", USERS._replace(name="new"))
+    catalog.source_settings = {} if is_in_scope else {"exclude": "shop/a"}
+    atlas.await_search()
+    guid = entity("shop.a")["guid"]
+
+    def refuse(request):
+        is_refused = guid in request.query.get("guid", ()) and ("minExtInfo=false" in request.target) == with_columns
+        return Reply(500, {"errorCode": "ATLAS-500-00-002"}) if is_refused else None
+
+    proxy.hook = refuse
+    report = catalog.sync(expect=None)
+    proxy.hook, catalog.source_settings = None, {}
+    catalog.sync()
+
+    assert "PII" in atlas.classifications(entity("shop.a.email"))
+    assert [failure.scope.table for failure in report.failures] == ["a"] * is_in_scope
 
 
 def test_a_partition_key_gets_its_classification_back(catalog, atlas, entity):
