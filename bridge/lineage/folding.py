@@ -1,6 +1,6 @@
 """Gives statements that differ in their text, but not in their edges, one record and one set of processes.
 
-That record shows the latest of them. It only ever gains edges, since it speaks for statements that it no longer holds.
+That record shows the latest of them. Once it speaks for a statement that it no longer holds, it only ever gains edges.
 """
 
 from collections import defaultdict
@@ -151,5 +151,7 @@ def _joined(holder: FlowRecord, other: FlowRecord) -> FlowRecord:
 
 
 def _latest_runs(one: Mapping[str, float], other: Mapping[str, float]) -> dict[str, float]:
-    runs = sorted((at, name) for name, at in (*one.items(), *other.items()))[-MOST_REMEMBERED:]
-    return {name: at for at, name in runs if at >= runs[-1][0] - REMEMBERED_SECONDS}
+    """The name "" stands for any that are forgotten."""
+    runs = sorted((at, name) for name, at in (*one.items(), *other.items()))
+    latest = {name: at for at, name in runs[-MOST_REMEMBERED:] if at >= runs[-1][0] - REMEMBERED_SECONDS}
+    return latest if latest.keys() == {*one, *other} else {"": 0, **latest}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from bridge.lineage.meaning import has_final_columns
 from bridge.lineage.naming import ITSELF
 from bridge.model import ColumnEdge, Field, Flow, Query, Reference, Untraced, Use
 from bridge.model.flows import ANY_COLUMN
@@ -79,9 +80,14 @@ def with_columns_renewed(record: FlowRecord, columns: ColumnNames) -> FlowRecord
     if not (same := [flow for flow in traced if flow.outputs == known.outputs]):
         return replace(record, schemas="") if record.home else record
     renewed = _renewed(known, united(same))
-    if record.folded:  # The statements whose text is gone keep their edges.
+    if _has_settled_statements(record):  # Their text is gone, so they keep their edges.
         renewed = united([known, renewed])._replace(untraced=renewed.untraced)
     return replace(record, derived=renewed)
+
+
+def _has_settled_statements(record: FlowRecord) -> bool:
+    """Whether it stands for a statement that cannot be traced again against today's columns."""
+    return len(record.folded) > len(record.alike) + 1 or any(map(has_final_columns, record.folded.values()))
 
 
 def _traced_again(record: FlowRecord, masked: Query, columns: ColumnNames) -> list[Flow]:

@@ -108,6 +108,20 @@ def test_each_statement_may_be_heard_of_before_the_change_that_it_followed(lake)
     assert (lake.edges("b.p"), lake.inherited("b.r")) == ({("a.x", "b.p")}, {SECRET})
 
 
+@pytest.mark.parametrize("days", [None, 1, 40], ids=["alone", "beside an old one", "beside a forgotten one"])
+def test_edges_that_were_drawn_before_the_change_that_they_followed_are_corrected(lake, days):
+    now = datetime.now(UTC)
+    lake.flows = [lake.query(STAR, now - timedelta(minutes=1)), lake.query(f"{STAR} WHERE x > 1", now)]
+    lake.flows += [lake.query(f"{STAR} WHERE y > 1", now - timedelta(days=days))] if days else []
+    assert lake.sync().counts["processes_added"] == 1
+    lake.flows = []
+    lake.add_secret("a", "y", "x")
+
+    lake.sync()
+
+    assert lake.edges("b.p") == {("a.y", "b.p"), *([("a.x", "b.p")] if days else [])}
+
+
 def test_the_columns_that_any_of_them_filters_on_are_remembered(lake):
     lake.add("a", "x", "y", "day", "shop")
     lake.flows = [lake.query(f"INSERT INTO b SELECT x, y FROM a WHERE {c} > 1", at(1)) for c in ("day", "shop")]
