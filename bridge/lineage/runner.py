@@ -127,8 +127,8 @@ class LineageRun:
             self._read_history(source, drawing[source])
         self._rest.check = earlier or LineageCheck()
         self._recheck(whole, is_everything=sees_all and not is_in_part, sees_all=sees_all and whole == listed)
-        is_complete = len(run.report.failures) == failures and not self._context.namer.has_asked_in_vain
-        return self._rest.check if is_complete and self._rest.check.since else None
+        has_missed = len(run.report.failures) > failures or run.stopping or self._context.namer.has_asked_in_vain
+        return self._rest.check if self._rest.check.since and not has_missed else None
 
     def _recheck(self, whole: Sequence[Source], *, is_everything: bool, sees_all: bool) -> None:
         keys = self._recheck_keys(whole)

@@ -3,6 +3,7 @@
 import pytest
 
 from bridge.model import Scope
+from bridge.state.names import parked
 from bridge.sync import run
 from tests.lineage.lake import PUSHED, SECRET, at
 from tests.support.proxy import Reply
@@ -214,6 +215,22 @@ def test_after_an_event_statements_rest_again_within_an_hour_and_for_a_week_at_m
         with lake.days_later(days):
             assert [reads_the_statement(lake, proxy) for _ in expected] == expected
         assert proxy.writes == []
+
+
+def test_a_merge_that_a_stopped_sync_did_not_reach_is_left_to_the_next(lake, atlas, proxy):
+    lake.add("a", location="s3://lake/a")
+    lake.sync(Scope("mem", "db", "a", exact=True))
+    guid = folder(lake, "a")["guid"]
+    atlas.call("PUT", f"entity/guid/{guid}", parked(f"s3://lake/a/@{lake.namespace}", guid), name="qualifiedName")
+    atlas.await_search()
+    proxy.clear()
+
+    def is_tidying():
+        return any(b"__timestamp" in request.body and b".lineage" in request.body for request in proxy.requests)
+
+    assert lake.sync(expect=None, should_stop=is_tidying).unfinished
+
+    assert lake.sync().counts["duplicates_merged"] == 1
 
 
 def test_the_renames_of_a_name_are_forgotten_after_30_days(lake):
