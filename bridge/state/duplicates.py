@@ -19,6 +19,7 @@ from bridge.atlas.stored import Json, Stored, Summary, pointer
 from bridge.model import Link
 from bridge.model.spelling import HIVE_TYPES
 from bridge.state.group import check_catalog, readers_in
+from bridge.state.kept import united_kept
 from bridge.state.names import due_name, is_parked
 from bridge.state.ownership import Ownership, ownership_of
 from bridge.state.renaming import park, rename
@@ -87,6 +88,7 @@ def merge(
 def _unite_ownerships(client: AtlasClient, survivor: Stored, losers: Sequence[Stored]) -> None:
     """The annotations that come over stay ours, and the new lock voids the fingerprint."""
     values = {name: value for entity in (*losers, survivor) for name, value in entity.group.items()}
+    values |= united_kept((*losers, survivor))
     for reader in readers_in(values):
         held = (ownership_of(entity.group, reader) or Ownership() for entity in (*losers, survivor))
         values[reader] = reduce(_united, held, Ownership.decode(values[reader], reader)).encode()

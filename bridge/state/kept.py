@@ -65,10 +65,25 @@ def origin_key(carried: Carried) -> str:
 
 
 def kept_attributes(entries: Mapping[str, Kept], namespace: str) -> Json:
+    return _attributes(entries, due_key(namespace))
+
+
+def united_kept(duplicates: Iterable[Stored]) -> Json:
+    """The attributes for the one that remains. It holds the data of all, so it has the origins of all."""
+    entries: dict[str, Kept] = {}
+    key = None
+    for entity in duplicates:
+        key = entity.group.get(DUE_KEY) or key
+        for name, entry in kept_on(entity).items():
+            entries[name] = entries[name].then(entry) if name in entries else entry
+    return _attributes(entries, key) if entries else {}
+
+
+def _attributes(entries: Mapping[str, Kept], key_if_due: str | None) -> Json:
     origins = (Carried(name, guid) for name, entry in entries.items() for guid in entry.guids if guid)
     return {
         KEPT: json.dumps(_KEPT.encode(entries)) if entries else None,
-        DUE_KEY: due_key(namespace) if any(entry.due for entry in entries.values()) else None,
+        DUE_KEY: key_if_due if any(entry.due for entry in entries.values()) else None,
         ORIGIN_KEYS: " ".join(map(origin_key, origins)) or None,
     }
 

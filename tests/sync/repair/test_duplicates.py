@@ -4,6 +4,7 @@ import pytest
 
 from bridge.atlas.stored import GROUP
 from bridge.model import Column, Scope
+from bridge.state.kept import Kept, kept_attributes, kept_in
 from bridge.state.names import parked
 from bridge.sync import Shard
 from tests.support.atlas import qualified_name
@@ -105,6 +106,17 @@ def test_the_oldest_column_is_kept_whichever_a_rival_has_parked(catalog, atlas, 
     assert entity("shop.users.email")["guid"] == email["guid"]
     assert atlas.column_names(entity("shop.users")) == ["id", "email"]
     assert_curated(atlas, entity("shop.users.email"))
+
+
+def test_a_kept_classification_has_the_origins_of_both_duplicates(catalog, atlas, twins):
+    for column, origin in zip(twins, ("raw", "crm"), strict=True):
+        entries = {"tag_pii": Kept((origin,), 1.0, guids=(f"guid-of-{origin}",))}
+        atlas.set_business_metadata(column, GROUP, {"kept": kept_attributes(entries, "")["kept"]})
+
+    catalog.sync(backfill=True)
+
+    entry = kept_in(atlas.business_metadata(atlas.by_guid(twins[0]))[GROUP], "")["tag_pii"]
+    assert (set(entry.origins), set(entry.guids)) == ({"raw", "crm"}, {"guid-of-raw", "guid-of-crm"})
 
 
 def test_a_survivor_that_atlas_does_not_find_by_name_takes_peoples_work(catalog, atlas, entity, twins):
