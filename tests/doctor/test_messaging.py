@@ -44,7 +44,7 @@ def test_a_sound_queue_passes_and_keeps_its_message(aws):
 
     found = checks(events={"queues": [url]})
 
-    assert [check[2:4] for check in found] == [("ok", "About 1 waiting."), ("ok", "They go to dead.")]
+    assert [check[2:4] for check in found] == [("ok", "Messages waiting: about 1."), ("ok", "They go to dead.")]
     assert [call.name for call in aws.calls] == ["sqs:GetQueueAttributes", "sqs:GetQueueUrl"]
 
 

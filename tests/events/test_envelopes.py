@@ -127,8 +127,8 @@ def test_a_body_may_start_with_a_byte_order_mark():
         ("7", "must be a JSON object"),
         ('{"hunter2": 1}', "not an event of"),
         ('{"message": {"data": "é"}}', "not base64"),
-        (json.dumps({FOLLOW_UP: [["lake", "", None, None]]}), "its fields"),
-        (json.dumps({FOLLOW_UP: 1}), "its fields"),
+        (json.dumps({FOLLOW_UP: [["lake", "", None, None]]}), "a field is missing or has the wrong type"),
+        (json.dumps({FOLLOW_UP: 1}), "a field is missing or has the wrong type"),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -53,7 +53,7 @@ def test_doctor_tries_the_services_before_the_first_sync_and_compares_after_it(r
     deadline = time.monotonic() + 30
     while not atlas.names("hive_db", f"@{namespace}") and time.monotonic() < deadline:
         time.sleep(0.2)
-    assert doctor()["holds what Atlas shows"] == ("ok", "1 classified")
+    assert doctor()["holds what Atlas shows"] == ("ok", "Classified entities compared: 1.")
 
     with tagsync.paused():
         atlas.add_classification(atlas.get("hive_column", f"crm.people.phone@{namespace}"), "PII")

@@ -38,6 +38,11 @@ class LaterAtlas:
             return Reply(406, {"errorCode": "ATLAS-406-00-001", "errorMessage": message})
         return self._noted(request) if method == "POST" and "entity/bulk" in path else None
 
+    def await_search(self):
+        """Return once a search shows all that was written so far."""
+        self._atlas.await_search()
+        self._written = {}
+
     def _refuse_attributes(self, search):
         for name in search.get("attributes") or ():
             if not name.startswith("__") and "." not in name and name not in self._attributes(search["typeName"]):

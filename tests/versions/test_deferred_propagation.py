@@ -139,7 +139,7 @@ def test_the_next_run_verifies_for_one_that_was_killed(lake, later, proxy, chang
     lake.atlas_settings["retries"] = 0
     later.hook = lambda request: Fault.RESET if re.search(b'"attributeName":"namespaceKey"', request.body) else None
     lake.sync(expect=1)
-    lake.atlas.await_search()
+    later.await_search()
     later.hook = lost = LostTask(lake.entity("copy.x" if change == "edge" else "w.id"))
 
     lake.sync()

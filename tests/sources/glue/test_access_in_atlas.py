@@ -1,5 +1,7 @@
 """Denials, hidden values, broken links and further catalogs, from the mock AWS into the real Atlas."""
 
+import re
+
 import pytest
 
 from bridge.config import parse_config
@@ -123,6 +125,7 @@ def test_the_advice_after_a_sync_of_the_wrong_region_works(aws, cli, config, syn
     cause = sync(status=1).failures[0].cause
     assert "catalog_id" not in cause
     cli.configure(config())
-    cli(*cause.split("`")[-2].replace("SOURCE", "lake").split()[1:], "--yes")
+    advice = re.search("`atlas-bridge (forget .*?)`", cause)[1]
+    cli(*advice.replace("SOURCE", "lake").split(), "--yes")
     sync()
     assert tables("default.orders") == ["default.orders"]
