@@ -69,6 +69,7 @@ class Keeper:
         # What a dry run would add, by guid: edges, and the origins of propagating classifications by their names.
         self.planned_feeds: defaultdict[str, set[str]] = defaultdict(set)
         self.planned_origins: dict[str, Mapping[str, str]] = {}
+        self.planned_ends: set[tuple[str, str]] = set()  # The origins among those that would then lose a name again.
         self.planned_applied: dict[str, dict[str, bool]] = {}  # Whether a reader would take up or give up each tag.
 
     def graph(self) -> Spread:
@@ -115,7 +116,8 @@ class Keeper:
         origins = {c.origin for each in upstream for c in graph.carried(each) if c.name == name} - {guid} - self.gone
         graph.load(origins)
         planned = (self.planned_origins.get(each, {}).get(name) for each in upstream[1:])
-        return {*filter(None, planned), *(graph.entities[o].qualified_name for o in origins & graph.entities.keys())}
+        lasting = (origin for origin in planned if origin and (origin, name) not in self.planned_ends)
+        return {*lasting, *(graph.entities[o].qualified_name for o in origins & graph.entities.keys())}
 
     def feeds_itself(self, graph: Spread, table: str) -> bool:
         """Whether a table's data comes back to it, as through a staging table or a view, and so outlasts overwrites."""

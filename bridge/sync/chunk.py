@@ -367,7 +367,8 @@ class ChunkSync:
         if plan.withheld or scope in self._pass.waiting:
             change = (change or Change("change", asset.kind, scope, asset.qualified_name))._replace(guid=guid)
             losses = self._losses(plan, plan.withheld)
-            reaching = list(spreading(plan, plan.withheld, self._run.glossary.guids))
+            guids = written.guids if written else NOTHING
+            reaching = list(spreading(plan, plan.withheld, self._run.glossary.guids, guids))
             columns = {m.key: m.stored for m in plan.staying if stored and stored.process_edges()}
             self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape), reaching, columns)
         elif change:

@@ -72,7 +72,9 @@ def _carry_out(run: Run, sync: SourceSync, lineage: LineageRun, allowed: Mapping
                 lineage.keeper.before_deleting(scope, columns)
             for scope, item in items.items():
                 names = {name for _, name in allowed[scope]}
-                lineage.keeper.untagged.update(untagged(each for each in item.spreading if each.annotation in names))
+                ending = [each for each in item.spreading if each.annotation in names]
+                lineage.keeper.untagged.update(untagged(ending))
+                lineage.keeper.planned_ends.update((each.qualified_name, each.name) for each in ending)
             doomed = (item.change for scope, item in items.items() if scope.table and item.change.action == "delete")
             lineage.leave_out(source, {change.guid for change in doomed if change.guid})
         leaving = {column.guid for columns in dropped.values() for column in columns if run.options.dry_run}
@@ -87,7 +89,8 @@ def _dropped(item: Waiting, allowed: Allowed) -> list[Stored]:
 def _count_downstream(run: Run, syncs: Sequence[SourceSync]) -> list[Copy]:
     """Adds to each waiting removal the copies that would go with it. If they cannot be read, it is not carried out."""
     everything = [sync.left.waiting for sync in syncs]
-    removals = {each: scope for waiting in everything for scope, item in waiting.items() for each in item.spreading}
+    items = (pair for waiting in everything for pair in waiting.items())
+    removals = {each: scope for scope, item in items for each in item.spreading if each.guid}
     copies = None
     with run.failing_only(*dict.fromkeys(removals.values())):
         copies = [] if run.stopping else copies_lost(run, removals)

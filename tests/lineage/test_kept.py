@@ -457,6 +457,20 @@ def test_a_copy_of_kept_data_outlasts_the_untagging_of_what_its_source_held_late
     assert classified(lake, "stage.email", "mart.email") == [False, True]
 
 
+@pytest.mark.parametrize("read_before", ["email", "other"])
+def test_a_view_of_a_column_that_is_untagged_as_it_becomes_a_partition_key_is_told_to_lose_it(lake, read_before):
+    other = EMAIL._replace(name="other")
+    lake.add("raw", other, EMAIL)
+    lake.add_view("v", f"SELECT {read_before} AS x FROM raw", "x")
+    lake.sync()
+    lake.add("raw", other, Column("email", "string", partition_key=True))
+    lake.add_view("v", "SELECT email AS x FROM raw", "x")
+
+    report = sync_as_planned(lake)
+
+    assert (classified(lake, "v.x"), told(report, "remove")) == ([False], {"v.x"})
+
+
 def test_a_source_that_is_rebuilt_without_its_tag_says_nothing_of_older_copies(lake):
     lake.config["deletes"] = {"after": "1h"}
     lake.add("raw", EMAIL, incarnation="first")

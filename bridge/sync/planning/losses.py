@@ -13,7 +13,7 @@ from bridge.atlas.stored import Carried
 from bridge.model import Scope
 from bridge.model.annotations import PROPAGATION, Annotation
 from bridge.model.naming import enclosing
-from bridge.model.records import GLOSSARY
+from bridge.model.records import GLOSSARY, NOTHING
 from bridge.state.origins import is_secondhand
 from bridge.sync.planning.plan import Plan, Removal, Step
 
@@ -42,7 +42,8 @@ class Spreading(NamedTuple):
     """A removal that would also take propagated copies away."""
 
     annotation: str
-    guid: str  # Of the entity that loses it.
+    guid: str  # Of the entity that loses it. It is empty for a successor that has not been created.
+    qualified_name: str
     column: str | None
     term: str = ""  # The guid of the term, if the copies are of a term's classifications.
     is_read: bool = True  # Otherwise it has no copy yet, though this run's lineage may give it one.
@@ -53,23 +54,31 @@ class Spreading(NamedTuple):
         return self.annotation.partition(":")[2]
 
 
-def spreading(plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, str]) -> Iterator[Spreading]:
-    """A column that is dropped is not among them: its copies keep what they have."""
+def spreading(
+    plan: Plan, removals: Iterable[Removal], term_guids: Mapping[str, str], written: Mapping[str, str] = NOTHING
+) -> Iterator[Spreading]:
+    """A column that is dropped is not among them: its copies keep what they have.
+
+    `written` has the guids by member key, once the plan is written. A successor then carries what was withheld.
+    """
     steps = {step.node.key: step for step in plan.steps}
     for removal in removals:
-        if (step := steps.get(removal.key)) and step.stored and not removal.fallback:
+        if (step := steps.get(removal.key)) and step.before and not removal.fallback:
             kind, _, name = removal.annotation.partition(":")
-            found = Spreading(removal.annotation, step.stored.guid, step.node.label if removal.key else None)
-            if kind == "term" and any(each.origin == term_guids.get(name) for each in step.stored.carried):
+            guid = step.stored.guid if step.stored else written.get(removal.key, "")
+            column = step.node.label if removal.key else None
+            found = Spreading(removal.annotation, guid, step.node.attributes.get("qualifiedName", ""), column)
+            if kind == "term" and any(each.origin == term_guids.get(name) for each in step.before.carried):
                 yield found._replace(term=term_guids[name])
-            elif (name, step.stored.guid) in step.stored.carried:
-                is_read = bool(step.stored.related("inputToProcesses"))
+            elif (name, step.before.guid) in step.before.carried:
+                is_read = bool(step.stored and step.stored.related("inputToProcesses"))
                 yield found._replace(is_read=is_read, follows_rebuild=removal.since is not None)
 
 
 def untagged(removals: Iterable[Spreading]) -> set[Carried]:
     """The classifications of which these removals say that the data never needed them, wherever it was copied to."""
-    return {Carried(each.name, each.guid) for each in removals if not (each.term or each.follows_rebuild)}
+    lasting = (each for each in removals if each.guid and not (each.term or each.follows_rebuild))
+    return {Carried(each.name, each.guid) for each in lasting}
 
 
 def losses_of(scope: Scope, removals: Sequence[Removal], is_hidden: Callable[[str], bool]) -> list[Loss]:

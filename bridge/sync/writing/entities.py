@@ -4,7 +4,7 @@ An annotation is recorded as ours, and announced, before it is applied. The fing
 lock that the write began with is still in place.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from bridge.atlas.reading import Depth, by_guid
 from bridge.atlas.stored import GROUP, Json, Stored, is_live, is_placeholder
 from bridge.context.run import Run
 from bridge.model import Shape
+from bridge.model.records import NOTHING
 from bridge.state import renaming
 from bridge.state.group import FINGERPRINT, FORMAT, HELD, reader_attributes, readers_in
 from bridge.state.kept import for_successor
@@ -32,6 +33,7 @@ from bridge.sync.writing.payload import Payload
 class Written(NamedTuple):
     guid: str
     contended: bool = False  # Another writer was at the same entity, so it has to be read and planned again.
+    guids: Mapping[str, str] = NOTHING  # By member key.
 
 
 class Creation(NamedTuple):
@@ -82,10 +84,10 @@ class EntityWriter:
         """A create that meets an entity of its name updates that one, and Atlas then ignores its inline tags."""
         guid = payload.guids[""]
         if all(each in created for each in payload.guids.values()):
-            return Written(guid)
+            return Written(guid, guids=payload.guids)
         found = ownership_of(self._group_now(guid), self._policy.reader) or Ownership()
         was_retried = guid not in created and found.lock == lock  # After a reply that was lost.
-        return Written(guid) if was_retried else self._give_way(guid, found, payload.plan.interim)
+        return Written(guid, guids=payload.guids) if was_retried else self._give_way(guid, found, payload.plan.interim)
 
     def _filled(self, payload: Payload, created: Collection[str], lock: str, opened: Json) -> Written:
         if payload.guids[""] not in created:
@@ -242,7 +244,7 @@ class EntityWriter:
         values |= self._fingerprint(plan, lock)
         if values:
             write_group(self._client, guid, values)
-        return Written(guid)
+        return Written(guid, guids=payload.guids)
 
 
 def _fingerprints(group: Json) -> Json:
