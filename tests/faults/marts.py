@@ -58,6 +58,7 @@ def assert_losses_named(before, now, reports, *, has_one_cause):
             assert {(*path, name), (*old_path, name)} & named or not is_complete, f"{path} lost {name} unnoticed"
             if has_one_cause and path[0] == MARTS and path[1] != "view":
                 origins = before.classifications[old_path][name]
-                origins = origins - {guid} | before.kept_from.get(guid, origins & {guid})
+                if guid in origins:  # A record of kept data counts only while the classification is attached.
+                    origins = origins - {guid} | before.kept_from.get(guid, {guid})
                 untagged = origins & (paths.keys() - now.propagating - {guid})
                 assert untagged == origins, f"{path} lost {name}, though its origin was not untagged"

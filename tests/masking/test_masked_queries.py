@@ -86,9 +86,9 @@ def test_an_inherited_tag_masks_only_through_the_twin_of_the_column(aws, atlas, 
 def test_a_renamed_iceberg_column_stays_masked(aws, atlas, trino, namespace, database, sync):
     table = f"iceberg.{database}.people"
 
-    def row_after_sync():
+    def row_after_sync(**settings):
         _record_field_ids(aws, database, "people")
-        sync("iceberg")
+        sync("iceberg", **settings)
         (row,) = trino.run(f"SELECT * FROM {table}")
         return row
 
@@ -105,7 +105,9 @@ def test_a_renamed_iceberg_column_stays_masked(aws, atlas, trino, namespace, dat
     assert row_after_sync() == [CLEAR, MASKED, MASKED]
 
     aws.lf_untag(PII, database, "people", "contact")
-    assert row_after_sync() == [CLEAR, CLEAR, MASKED]
+    # A renamed column loses no tag until `deletes.after` has passed.
+    assert row_after_sync() == [CLEAR, MASKED, MASKED]
+    assert row_after_sync(deletes={"after": "0s"}) == [CLEAR, CLEAR, MASKED]
 
 
 def test_a_column_with_a_hash_or_an_at_sign_in_its_name_is_masked(aws, trino, database, sync):
