@@ -369,7 +369,7 @@ class ChunkSync:
             losses = self._losses(plan, plan.withheld)
             guids = written.guids if written else NOTHING
             reaching = list(spreading(plan, plan.withheld, self._run.glossary.guids, guids))
-            columns = {m.key: m.stored for m in plan.staying if stored and stored.process_edges()}
+            columns = {member.key: member.stored for member in plan.staying}
             self._left.waiting[scope] = Waiting(change, losses, withheld_details(plan, parts.shape), reaching, columns)
         elif change:
             self._run.record(change._replace(guid=guid))

@@ -28,7 +28,7 @@ class Waiting(NamedTuple):
     losses: list[Loss]
     details: Mapping[tuple[str, str], Detail] = NOTHING  # What each (member key, annotation) would take away.
     spreading: Collection[Spreading] = ()  # Those of its removals that reach other entities.
-    columns: Mapping[str, Stored] = NOTHING  # By member key, those that stay for now, if the table has lineage.
+    columns: Mapping[str, Stored] = NOTHING  # By member key, those that stay for now.
 
     def then(self, later: "Waiting") -> "Waiting":
         return later._replace(change=self.change._replace(details=self.change.details + later.change.details))

@@ -471,6 +471,18 @@ def test_a_view_of_a_column_that_is_untagged_as_it_becomes_a_partition_key_is_to
     assert (classified(lake, "v.x"), told(report, "remove")) == ([False], {"v.x"})
 
 
+def test_a_table_that_gets_its_first_reader_as_it_drops_a_classified_column_is_drawn_without_it(lake, proxy):
+    lake.sync()
+    lake.add("raw", "id")
+    lake.add_view("v", "SELECT id FROM raw", "id")
+    lake.sync()
+
+    proxy.clear()
+    lake.sync(backfill=True)
+
+    assert proxy.writes == []
+
+
 def test_a_source_that_is_rebuilt_without_its_tag_says_nothing_of_older_copies(lake):
     lake.config["deletes"] = {"after": "1h"}
     lake.add("raw", EMAIL, incarnation="first")
