@@ -23,7 +23,9 @@ def link(client: AtlasClient, guid: str, models: Iterable[ProcessEdge]) -> None:
         old = read(client, model.guid)
         new = client.write("POST", "v2/relationship", {"typeName": model.relationship, **ends})
         closing = {name: old.get(name) for name in ("propagateTags", "blockedPropagatedClassifications")}
-        if closing["blockedPropagatedClassifications"] or old["propagateTags"] != new["propagateTags"]:
+        if not _propagates(old):  # The task that closes it may fail, so it is watched.
+            switch_off(client, [new["guid"]], Patience(client.settings.max_wait.total_seconds()))
+        elif closing["blockedPropagatedClassifications"] or old["propagateTags"] != new["propagateTags"]:
             client.write("PUT", "v2/relationship", {name: new[name] for name in _IDENTITY} | closing)
 
 

@@ -61,10 +61,26 @@ def test_a_move_that_is_cut_short_is_finished(lake, atlas, proxy, move, refused)
 
 def test_an_edge_that_a_steward_closed_stays_closed(lake, atlas, move):
     (end,) = lake.entity("b.day")["relationshipAttributes"]["inputToProcesses"]
-    edge = atlas.call("GET", f"relationship/guid/{end['relationshipGuid']}")["relationship"]
-    atlas.call("PUT", "relationship", edge | {"propagateTags": "NONE"})
+    atlas.stop_propagation(end["relationshipGuid"])
     move()
 
     lake.sync()
 
     assert (lake.inherited("b.day"), lake.inherited("c.day")) == ({"PII"}, set())
+
+
+def test_an_edge_is_closed_again_if_the_task_for_that_is_lost(lake, atlas, proxy, move):
+    (end,) = lake.entity("b.day")["relationshipAttributes"]["inputToProcesses"]
+    atlas.stop_propagation(end["relationshipGuid"])
+    move()
+
+    def lose_the_first(sent):
+        if sent.method == "PUT" and sent.path.endswith("relationship"):
+            proxy.hook = None
+            return Reply(200, atlas.call("GET", f"relationship/guid/{sent.json()['guid']}")["relationship"])
+        return None
+
+    proxy.hook = lose_the_first
+    lake.sync()
+
+    assert (proxy.hook, lake.inherited("c.day")) == (None, set())
