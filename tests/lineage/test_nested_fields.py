@@ -169,7 +169,8 @@ def test_what_reaches_only_the_column_reaches_the_copy_of_a_field_and_outlasts_i
     lake.add_view("v", "SELECT h.contact.phone AS h, d.contact.phone AS d FROM hooked h, declared d", "h", "d")
     lake.sync()
     source, target = ({"guid": lake.entity(name)["guid"]} for name in ("raw.json", "hooked.contact"))
-    atlas.create("Process", lake.name("hook"), {"inputs": [source], "outputs": [target]})
+    atlas.await_tasks(atlas.create("Process", lake.name("hook"), {"inputs": [source], "outputs": [target]}))
+    atlas.await_search()
     lake.sync()
     copies = having(lake, SECRET) - {"raw.json"}
     assert {"v.h", "v.d"} <= copies and "declared.contact.city" not in copies

@@ -43,7 +43,7 @@ def test_first_load_writes_everything(catalog, atlas, entity):
 
 
 @pytest.mark.parametrize("backfill", [False, True])
-def test_an_unchanged_run_writes_nothing_and_reads_in_bulk(catalog, proxy, backfill):
+def test_an_unchanged_run_writes_nothing_and_reads_in_bulk(catalog, atlas, proxy, backfill):
     catalog.put("shop", *(ORDERS._replace(name=f"orders{number}") for number in range(20)))
     catalog.sync()
     proxy.clear()
@@ -52,7 +52,7 @@ def test_an_unchanged_run_writes_nothing_and_reads_in_bulk(catalog, proxy, backf
 
     assert proxy.writes == []
     assert report.changes == []
-    assert len(proxy.requests) < 16
+    assert len(proxy.requests) < 16 + atlas.has_tasks  # There it also looks for propagation that a run has left.
 
 
 def test_plan_tells_what_sync_then_does_and_writes_nothing(catalog, proxy, entity):

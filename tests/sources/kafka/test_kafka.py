@@ -168,7 +168,8 @@ def test_in_atlas_fields_are_on_a_schema_tab_and_keep_their_tags(kafka, registry
     tab = schema["attributes"][atlas.typedef("kafka_schema")["options"]["schemaElementsAttribute"]]
     fields = [atlas.by_guid(field["guid"]) for field in tab]
     shown = [field["attributes"]["name"] for field in fields if field["status"] == "ACTIVE"]
-    assert shown == ["value", "value.buyer", "value.buyer.email", "value.at"]
+    arranged = sorted if atlas.has_tasks else list  # Atlas 2.5 does not keep the order of a list that has changed.
+    assert arranged(shown) == arranged(["value", "value.buyer", "value.buyer.email", "value.at"])
     assert atlas.get("kafka_field", f"shop.orders#value.id@{namespace}") is None
     assert atlas.classifications(email).keys() == {"ByHand", "tag_pii", "tag_gdpr"}
     assert not synced(atlas_settings, events=events).changes
