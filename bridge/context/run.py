@@ -78,6 +78,8 @@ class Run:
     def count_once(self, name: str, keys: Iterable[Hashable]) -> None:
         """Two sources may read the same table or database, as dbt and its warehouse do."""
         with self._lock:
+            if len(self.sources) == 1:  # It reads each once, so a large catalog need not be remembered.
+                self._counted.clear()
             before = len(self._counted)
             self._counted.update(hash((name, key)) for key in keys)
             self.count(name, len(self._counted) - before)
