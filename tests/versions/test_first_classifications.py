@@ -1,11 +1,13 @@
 """The first classifications of an Atlas, which concurrent writes can damage."""
 
+import json
 import threading
 import time
 
 import pytest
 
 from bridge.atlas.first_use import FirstUses
+from bridge.atlas.reading import IS_CLASSIFIED
 from bridge.model import Column
 from bridge.sync.repair.first_classifications import NOTE
 from tests.support.proxy import Reply
@@ -68,6 +70,13 @@ class Damaged:
         return Reply(200, reply)
 
 
+def searches_for_damage(proxy):
+    queries = (json.loads(request.body) for request in proxy.requests if request.path.endswith("search/basic"))
+    return [
+        each for each in queries if each["typeName"] == "Referenceable" and each.get("includeClassificationAttributes")
+    ]
+
+
 def test_sync_repairs_ours_once_and_leaves_peoples(lake, atlas, proxy):
     lake.add("t", Column("ours", "string", tags=tags(tier="gold")), "theirs")
     lake.add_view("v", "SELECT ours FROM t", "ours")
@@ -75,6 +84,7 @@ def test_sync_repairs_ours_once_and_leaves_peoples(lake, atlas, proxy):
     atlas.add_classification(lake.entity("t.theirs"), "Reviewed", {"by": "stewards"})
     atlas.delete(atlas.get("atlas_bridge_run", NOTE))
     atlas.await_search()
+    proxy.clear()
     proxy.hook = damaged = Damaged(lake.entity("t.ours"), lake.entity("t.theirs"))
 
     report = lake.sync()
@@ -86,6 +96,8 @@ def test_sync_repairs_ours_once_and_leaves_peoples(lake, atlas, proxy):
         False,
         set(),
     )
+    assert [query.get("entityFilters") for query in searches_for_damage(proxy)] == [IS_CLASSIFIED]
     proxy.clear()
     lake.sync()
     assert (proxy.writes, [request for request in proxy.requests if b"_CLASSIFIED" in request.body]) == ([], [])
+    assert searches_for_damage(proxy) == []

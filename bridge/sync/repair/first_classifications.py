@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bridge.atlas import writing
 from bridge.atlas.annotations import unchanged
-from bridge.atlas.reading import Depth, by_guid, by_name, search
+from bridge.atlas.reading import IS_CLASSIFIED, Depth, by_guid, by_name, search
 from bridge.atlas.stored import Json, Stored
 from bridge.context.run import Run
 from bridge.model import Scope
@@ -28,7 +28,7 @@ def repair_first_classifications(run: Run, source: str) -> list[Stored]:
     """Returns the tables and databases that have to be compared again, since their propagation may be wrong."""
     if run.has_written:
         run.search.catch_up()
-    query = {"typeName": "Referenceable", "classification": "_CLASSIFIED", "includeClassificationAttributes": True}
+    query = {"typeName": "Referenceable", "entityFilters": IS_CLASSIFIED, "includeClassificationAttributes": True}
     seen, guids = 0, []
     for header in search(run.client, query | {"excludeDeletedEntities": True}):
         seen += 1
