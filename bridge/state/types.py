@@ -21,7 +21,10 @@ LINEAGE_TYPES = (
 RUN_TYPE = typedefs.definition(
     "ENTITY",
     RUN,
-    map(typedefs.attribute, ("beacon", "namespaceKey", "unverified", "checkedUntil", "syncKey", "lastSync", "signs")),
+    map(
+        typedefs.attribute,
+        ("beacon", "namespaceKey", "unverified", "checkedUntil", "checkedEdits", "syncKey", "lastSync", "signs"),
+    ),
     superTypes=["Referenceable", "__internal"],
 )
 

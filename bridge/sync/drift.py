@@ -19,7 +19,7 @@ from bridge.common.batching import batched
 from bridge.context.run import Run
 from bridge.model import Scope, Shape
 from bridge.sources.base import Source
-from bridge.state.digests import token
+from bridge.state.digests import digest, token
 from bridge.state.group import FINGERPRINT, is_ours
 from bridge.state.store import write_group
 from bridge.state.types import RUN
@@ -29,6 +29,11 @@ CHECKPOINT_FROM = 50  # Columns. Fewer cost less to list again than a checkpoint
 IN_FLIGHT_MILLISECONDS = 1000  # An edit has the time at which its request began.
 TABLES_AT_ONCE = 100
 _CREATED, _MODIFIED = "__timestamp", "__modificationTimestamp"
+
+
+class _Checkpoint(NamedTuple):
+    since: str  # The search lists the columns that were modified at this time or later.
+    edits: str  # A digest of the edits among them that have been checked already.
 
 
 class _Findings(NamedTuple):
@@ -52,8 +57,7 @@ class Drift:
 
     def read_early(self) -> None:
         """Call it before the search may begin."""
-        if self._parents:
-            self._run.early.start(self._checkpoint)
+        self._run.early.start(self._checkpoint)
 
     def start(self) -> Future[_Findings]:
         """Begin the search, unless it has begun."""
@@ -72,17 +76,21 @@ class Drift:
 
     def move_checkpoint(self) -> None:
         """What is still amiss, perhaps outside this run's scope, loses its fingerprint and so is not forgotten."""
-        client, columns, latest, has_edits = self._run.client, 0, 0, False
-        for _, header in self._headers(in_detail=False):  # After a load that is all it takes, at half the cost.
-            columns, latest = columns + 1, max(latest, int(header["attributes"][_MODIFIED]))
-            has_edits = has_edits or self._is_edited(header)
+        client, columns, latest, edits = self._run.client, 0, 0, dict[str, int]()
+        # After a load this listing is all it takes, at half the cost.
+        for _, header in self._headers(self._checkpoint(), in_detail=False):
+            columns, latest = columns + 1, max(latest, _modified(header))
+            if self._is_edited(header):
+                edits[header["guid"]] = _modified(header)
         if columns < CHECKPOINT_FROM:
             return
-        found = self._drifted(self._edited() if has_edits else {})
+        found = self._drifted(self._edited() if edits else {})
         for guid in found.drifted:
             write_group(client, guid, {self._source.reader + FINGERPRINT: None})
         if not found.unread:
-            attributes = {"qualifiedName": self._name, "checkedUntil": str(latest - IN_FLIGHT_MILLISECONDS)}
+            since = latest - IN_FLIGHT_MILLISECONDS
+            checked = digest({guid: modified for guid, modified in edits.items() if modified >= since})
+            attributes = {"qualifiedName": self._name, "checkedUntil": str(since), "checkedEdits": checked}
             writing.upsert(client, [{"typeName": RUN, "attributes": attributes}])
 
     def _is_edited(self, header: Json) -> bool:
@@ -91,36 +99,38 @@ class Drift:
         return bool(has_changed and values["qualifiedName"].endswith(self._source.naming.suffix))
 
     def _edited(self) -> dict[str, list[Summary]]:
-        """By their table's guid, the columns that have changed since they were created."""
+        """By their table's guid, the columns that have changed since they were created. Empty if all were checked."""
+        checkpoint, edits = self._run.early.take(self._checkpoint), dict[str, int]()
         edited, keys = defaultdict[str, list[Summary]](list), list[str]()
-        for parent, header in self._headers(in_detail=True):
+        for parent, header in self._headers(checkpoint, in_detail=True):
             values = header["attributes"]
             if self._is_edited(header):
+                edits[header["guid"]] = _modified(header)
                 if values.get(parent):
                     edited[values[parent]["guid"]].append(Stored(header).summary)
                 else:  # A header shows the table of a column, but not that of a partition key.
                     keys.append(header["guid"])
+        if digest(edits) == checkpoint.edits:
+            return {}
         for key in by_guid(self._run.client, keys, Depth.LINKS):
             for table in {end["guid"] for up in self._parents.values() for end in key.related(up, live=False)}:
                 edited[table].append(key.summary)
         return edited
 
-    def _checkpoint(self) -> str:
-        notes = by_name(self._run.client, RUN, [self._name]) if self._run.types.exists(RUN) else {}
-        return next((note.attributes.get("checkedUntil") for note in notes.values()), None) or "0"
+    def _checkpoint(self) -> _Checkpoint:
+        is_kept = self._parents and self._run.types.exists(RUN)
+        note = by_name(self._run.client, RUN, [self._name]).get(self._name) if is_kept else None
+        values = note.attributes if note else {}
+        return _Checkpoint(values.get("checkedUntil") or "0", values.get("checkedEdits") or "")
 
-    def _headers(self, *, in_detail: bool) -> Iterator[tuple[str, Json]]:
+    def _headers(self, checkpoint: _Checkpoint, *, in_detail: bool) -> Iterator[tuple[str, Json]]:
         """Of the columns, deleted ones too, each with the attribute that leads to its table."""
-        run = self._run
-        if not self._parents:
-            return
-        since = run.early.take(self._checkpoint)
-        criteria = [{"attributeName": _MODIFIED, "operator": "gte", "attributeValue": since}]
+        criteria = [{"attributeName": _MODIFIED, "operator": "gte", "attributeValue": checkpoint.since}]
         filters = {"condition": "AND", "criterion": criteria + near_namespace(self._source.naming.namespace)}
         for kind, parent in self._parents.items():
             shown = [_CREATED, _MODIFIED, *[parent] * in_detail]
             query = {"typeName": kind, "entityFilters": filters, "attributes": shown, "excludeDeletedEntities": False}
-            found = search(run.client, query | {"includeClassificationAttributes": in_detail})
+            found = search(self._run.client, query | {"includeClassificationAttributes": in_detail})
             # A header that this user may not read is scrubbed to the guid -1.
             yield from ((parent, header) for header in found if header["guid"] != UNREADABLE)
 
@@ -150,3 +160,7 @@ class Drift:
 
     def _is_ours(self, table: Stored) -> bool:
         return table.active and is_ours(table.group, self._identity)
+
+
+def _modified(header: Json) -> int:
+    return int(header["attributes"][_MODIFIED])

@@ -100,6 +100,29 @@ def test_a_checkpoint_shortens_the_search_and_forgets_nothing(catalog, atlas, en
     assert entity("shop.b")["businessAttributes"]["atlas_bridge"]["memory_fingerprint"]  # Our own drop is no drift.
 
 
+def test_an_edit_that_was_checked_is_not_checked_again_but_the_next_one_is(
+    catalog, atlas, entity, proxy, synced, monkeypatch
+):
+    monkeypatch.setattr("bridge.sync.drift.CHECKPOINT_FROM", 5)
+    monkeypatch.setattr("bridge.sync.drift.IN_FLIGHT_MILLISECONDS", 3_600_000)
+    atlas.add_classification(entity("shop.a.email"), "Reviewed", {"by": "stewards"})
+    catalog.put("shop", USERS._replace(name="new"))
+    atlas.await_search()
+    catalog.sync()
+    atlas.await_search()
+    edited, untouched = entity("shop.a")["guid"], entity("shop.b")["guid"]
+    proxy.clear()
+
+    catalog.sync()
+    read = [guid for request in proxy.requests for guid in request.query.get("guid", ())]
+    atlas.remove_classification(entity("shop.a.email"), "PII")
+    atlas.await_search()
+    catalog.sync()
+
+    assert read.count(edited) == read.count(untouched) == 1
+    assert "PII" in atlas.classifications(entity("shop.a.email"))
+
+
 @pytest.mark.parametrize(("is_in_scope", "with_columns"), [(True, True), (False, True), (False, False)])
 def test_a_table_that_could_not_be_checked_is_not_forgotten(
     catalog, atlas, entity, proxy, synced, monkeypatch, is_in_scope, with_columns
