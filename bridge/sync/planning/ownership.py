@@ -36,7 +36,7 @@ def with_ownership(plan: Plan, policy: Policy) -> Plan:
         incarnation=asset.incarnation,
         rebuilt_at=plan.rebuilt_at,
         renamed_at=plan.renamed_at,
-        inherited=asset.inherited,
+        inherited=_inherited(plan),
         dropped=tuple(sorted(key for key in records.keys() - present if not key.startswith(DELETED))),
         written_at=policy.now,
         grace_since={
@@ -58,6 +58,12 @@ def _interim(plan: Plan, final: Ownership, absent: dict[str, Owned]) -> Ownershi
         left_behind=plan.left_behind,
         revision=_known_revision(plan),
     )
+
+
+def _inherited(plan: Plan) -> tuple[str, ...]:
+    """A database's tag counts as inherited for as long as its classification stays on the table."""
+    staying = {origin for each in (*plan.withheld, *plan.in_grace) if not each.key for origin in each.origins}
+    return tuple(sorted({*plan.asset.inherited, *staying.intersection(plan.held.inherited)}))
 
 
 def _known_revision(plan: Plan) -> str | None:

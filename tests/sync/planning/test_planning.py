@@ -88,6 +88,18 @@ def test_what_was_just_written_needs_no_change(table):
     assert not planned(table, as_created(table)).changes_content
 
 
+def test_a_databases_tag_stays_inherited_while_its_removal_waits():
+    def inheriting(*tags):
+        return Table("t", (Column("a", "int", tags=tags),), tags=tags, inherited=tags)
+
+    stored = as_created(inheriting(Tag("env", "a")))
+    waiting = planned(inheriting(), stored)
+    allowed = planned(inheriting(), stored, {removal.place for removal in waiting.withheld})
+
+    assert waiting.withheld and waiting.final == waiting.held
+    assert allowed.final.inherited == ()
+
+
 @given(tables, tables)
 def test_a_plan_ends_with_exactly_the_sources_columns_and_tags(old, new):
     stored = as_created(old)
