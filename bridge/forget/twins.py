@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from bridge.atlas.reading import Depth, by_guid, by_name
-from bridge.atlas.stored import Stored
+from bridge.atlas.reading import Depth, by_guid, by_name, search_any
+from bridge.atlas.stored import GROUP, Stored
+from bridge.common.batching import chunks
 from bridge.context.run import Run
 from bridge.forget.survey import Item
 from bridge.model.shape import HIVE
 from bridge.state import trino_records
 from bridge.state.group import readers_in
-from bridge.state.store import find_by_key
 from bridge.state.trino_types import PARENT_LINKS, TWIN_TYPES
 from bridge.trino.entities import Path, Twin, path_of
 
@@ -40,11 +40,12 @@ def twins_of(run: Run, items: Sequence[Item]) -> Iterator[Item]:
 def _recorded(run: Run, namespace: str, owners: dict[Path, Item]) -> list[Stored]:
     """The search finds the twins in any catalog, and a read by name those that the index does not show yet."""
     key = trino_records.search_key(namespace)
-    guids = [twin.guid for kind in TWIN_TYPES for twin in find_by_key(run.client, kind, "catalog_key", [key])]
+    headers = (header for kind in TWIN_TYPES for header in search_any(run.client, kind, f"{GROUP}.catalog_key", [key]))
+    guids = [header["guid"] for header in headers]
     for length, kind in enumerate(TWIN_TYPES[:2], 1):
         wanted = ((path, item) for path, item in owners.items() if len(path) == length)
         names = [catalog.qualified_name(*path) for path, item in wanted for catalog in item.source.trino_catalogs]
         for entity in by_name(run.client, kind, names, Depth.LINKS).values():
             guids += [entity.guid, *(end["guid"] for end in entity.related(PARENT_LINKS[2].down))]
-    found = by_guid(run.client, guids, Depth.LINKS)
-    return [entity for entity in found if entity.active and entity.group.get("catalog_key") == key]
+    found = run.readers.map(lambda some: list(by_guid(run.client, some, Depth.LINKS)), chunks(dict.fromkeys(guids)))
+    return [entity for some in found for entity in some if entity.active and entity.group.get("catalog_key") == key]
