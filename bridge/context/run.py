@@ -16,6 +16,7 @@ from bridge.context.options import Options
 from bridge.context.report import Change, Problem, Report, Stopped
 from bridge.model import Scope
 from bridge.propagation.verifier import Propagation
+from bridge.sources.base import Source
 from bridge.state.digests import token
 from bridge.state.paths import Paths
 from bridge.state.runs import RunEntity
@@ -75,14 +76,18 @@ class Run:
                 self.report.counts[name] += amount
                 self.options.on_progress(self.report)
 
-    def count_once(self, name: str, keys: Iterable[Hashable]) -> None:
-        """Two sources may read the same table or database, as dbt and its warehouse do."""
+    def count_once(self, name: str, source: Source, keys: Iterable[Hashable]) -> None:
+        """Sources that share a namespace may read the same table or database, as dbt and its warehouse do.
+
+        Only their keys are remembered, since those of a large catalog take much memory.
+        """
+        others = (other for other in self.sources if other is not source and other.shape)
+        is_shared = any(other.naming.suffix == source.naming.suffix for other in others)
         with self._lock:
-            if len(self.sources) == 1:  # It reads each once, so a large catalog need not be remembered.
-                self._counted.clear()
-            before = len(self._counted)
-            self._counted.update(hash((name, key)) for key in keys)
-            self.count(name, len(self._counted) - before)
+            counted = self._counted if is_shared else set()
+            before = len(counted)
+            counted.update(hash((name, key)) for key in keys)
+            self.count(name, len(counted) - before)
 
     def define(self, definitions: Iterable[Json]) -> None:
         self.report.types.extend(self.types.ensure(definitions))

@@ -142,7 +142,7 @@ class DatabaseSync:
             self._end_absence(failed)
         self._seen.update(outcome.guid for outcome in outcomes.values() if outcome.guid)
         if self._pass.is_first:
-            self._run.count_once("tables_read", ((self._shape.database.type, name) for name in tables))
+            self._run.count_once("tables_read", self._source, ((self._shape.database.type, name) for name in tables))
         self._draw_lineage([(tables[name], outcome) for name, outcome in outcomes.items()])
 
     def _sync_assets(self, assets: Sequence[Asset], index: Index, parent: Parent) -> dict[str, Outcome]:

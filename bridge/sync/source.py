@@ -32,7 +32,7 @@ class SourceSync:
     def sync(self, scopes: Sequence[Scope], *, is_single_table: bool) -> None:
         self._source.hints = Hints(scopes, self.parts.lookup.attributes)
         first, work = Pass(is_first=True, is_single_table=is_single_table), self._select(scopes)
-        self._run.count_once("databases_found", map(self._database_key, work))
+        self._run.count_once("databases_found", self._source, map(self._database_key, work))
         if any(scope.database is None for scope in scopes) and self._run.options.shard.takes(""):
             self.database_type(self.parts, first, "").root_guid()
         self.left.add(self._each(work, first, self._sync_database))
@@ -157,7 +157,7 @@ class SourceSync:
             database.sync_listing(scopes)
         else:
             database.sync_named([table for table in dict.fromkeys(tables) if table and database.covers(table)])
-        self._run.count_once("databases_read", [self._database_key(scopes[0].database or "")])
+        self._run.count_once("databases_read", self._source, [self._database_key(scopes[0].database or "")])
 
     def _database_key(self, name: str) -> tuple[str, str]:
         return self.parts.shape.database.type, self._source.naming.qualified_name(name)
