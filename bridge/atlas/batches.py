@@ -19,18 +19,20 @@ def fit_one_request(new_entities: int) -> bool:
     return new_entities <= NEW_ENTITIES_PER_REQUEST * 1.4
 
 
-def batches(items: Iterable[Item], size: Callable[[Item], int] = lambda _: 1) -> Iterator[list[Item]]:
+def batches(
+    items: Iterable[Item], size: Callable[[Item], int] = lambda _: 1, *, cheap_commits: bool = False
+) -> Iterator[list[Item]]:
     """Group items so that each request creates about as many entities as Atlas handles best."""
     batch: list[Item] = []
-    total = 0
+    total, best = 0, NEW_ENTITIES_PER_REQUEST / (2 if cheap_commits else 1)
     for item in items:
         # An item joins if that brings the batch nearer to the best number.
-        if batch and total + size(item) / 2 > NEW_ENTITIES_PER_REQUEST:
+        if batch and total + size(item) / 2 > best:
             yield batch
             batch, total = [], 0
         batch.append(item)
         total += size(item)
-        if total >= NEW_ENTITIES_PER_REQUEST:
+        if total >= best:
             yield batch
             batch, total = [], 0
     if batch:

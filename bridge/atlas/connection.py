@@ -20,6 +20,11 @@ class Atlas:
         """Whether tasks propagate classifications after a write, as is the default from 2.2 on."""
         return bool(self.client.get("admin/session").get("atlas.tasks.enabled"))
 
+    @property
+    def has_cheap_commits(self) -> bool:
+        """From 2.2 on, a write does not wait for Solr to commit. Atlas does not tell, but tasks came with that."""
+        return self.defers_propagation
+
     @cached_property
     def can_spare_a_task(self) -> bool:
         """An update of a classification queues a task if it names `propagate`. Before 2.3, one that does not fails."""

@@ -31,7 +31,7 @@ def test_one_more_run_repairs_everything(seed, rig, namespace, request, monkeypa
     elif seed % 3 == 0:
         # A few new tables then take the path of many, where idle writers add the columns of some.
         monkeypatch.setattr("bridge.sync.writing.creating.SHARED_FROM", 1)
-        monkeypatch.setattr("bridge.sync.writing.creating.batches", lambda plans, _: ([plan] for plan in plans))
+        monkeypatch.setattr("bridge.sync.writing.creating.batches", lambda plans, _, **__: ([plan] for plan in plans))
         schedule.lake.growth = 2
         schedule.note("new tables are shared among the writers")
     try:

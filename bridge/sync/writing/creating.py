@@ -51,8 +51,8 @@ class Creator:
                 else:
                     tasks.append(self._hand_on(self._complete, plan, complete, on_written))
 
-        remaining = iter(plans)
-        for own in batches(remaining, lambda plan: plan.new_entities):
+        remaining, is_cheap = iter(plans), len(plans) > 1 and self._run.atlas.has_cheap_commits
+        for own in batches(remaining, lambda plan: plan.new_entities, cheap_commits=is_cheap):
             idle = self._run.client.gate.limit - len(self._busy) if len(plans) >= SHARED_FROM else 0
             spare = islice(remaining, max(0, idle))
             some = [*((plan, True) for plan in own), *((plan, len(plan.steps) == 1) for plan in spare)]

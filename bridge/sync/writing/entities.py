@@ -48,7 +48,7 @@ def fits_one_request(plan: Plan) -> bool:
 
 class EntityWriter:
     def __init__(self, run: Run, policy: Policy) -> None:
-        self._client = run.client
+        self._atlas, self._client = run.atlas, run.client
         self._policy = policy
         self._annotations = AnnotationWriter(run, policy)
 
@@ -206,7 +206,8 @@ class EntityWriter:
 
     def _create_members(self, payload: Payload) -> bool:
         new = [step for step in payload.plan.steps[1:] if step.stored is None]
-        sent = [self._send(payload, [payload.member(step) for step in batch], batch) for batch in batches(new)]
+        groups = batches(new, cheap_commits=self._atlas.has_cheap_commits)
+        sent = [self._send(payload, [payload.member(step) for step in batch], batch) for batch in groups]
         return all(sent)
 
     def _send(self, payload: Payload, entities: list[Json], steps: list[Step]) -> bool:
