@@ -17,13 +17,12 @@ ON_ONE_ATLAS = (
     "lineage",
     "graph",
     "audit",
-    "databases",
     "dbt",
     "trino",
     "aging",
     "soak",
 )
-ON_THEIR_OWN = ("tags", "interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage")
+ON_THEIR_OWN = ("tags", "interfaces", "lf_tags", "athena", "bigquery", "dataplex", "sql_lineage", "databases")
 
 
 def passes(name: str, **environment: str) -> bool:

@@ -5,7 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -71,8 +71,11 @@ def read(settings: Settings, tables: int) -> float:
     return time.monotonic() - began
 
 
-def load_and_sync_again(atlas: Settings, settings: Settings, tables: int) -> tuple[float, float]:
-    first, again = (sync.run({"atlas": atlas, "sources": {"bench": settings}}) for _ in range(2))
+def load_and_sync_again(settings: Settings, tables: int) -> tuple[float, float]:
+    """Each system gets an Atlas of its own, since a sandbox slows down once it holds two such catalogs."""
+    with tempfile.TemporaryDirectory() as home, atlas_for_run(Path(home), audit=False) as sandbox:
+        atlas = {"url": sandbox.url, "username": sandbox.username, "password": sandbox.password}
+        first, again = (sync.run({"atlas": atlas, "sources": {"bench": settings}}) for _ in range(2))
     if first.exit_status or again.exit_status or again.changes or again.counts["tables_read"] != tables:
         raise SystemExit(f"The syncs went wrong: {(first.failures + again.failures + again.changes)[:3]}")
     return first.seconds, again.seconds
@@ -86,25 +89,22 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--no-atlas", action="store_true", help="only read the tables")
     options = parser.parse_args(arguments)
     go_offline(os.environ)
-    met, atlas = True, None
-    with ExitStack() as stack:
-        if not options.no_atlas:
-            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            sandbox = stack.enter_context(atlas_for_run(home, audit=False))
-            atlas = {"url": sandbox.url, "username": sandbox.username, "password": sandbox.password}
-        for name in options.systems:
-            with systems[name](options.tables) as settings:
-                settings["namespace"] = f"bench{uuid4().hex[:8]}"
-                seconds = read(settings, options.tables)
-                met &= seconds < READ_TARGET_SECONDS
-                print(f"{name}: read {options.tables} tables in {seconds:.1f} s (target {READ_TARGET_SECONDS} s)")
-                if atlas:
-                    first, again = load_and_sync_again(atlas, settings, options.tables)
-                    met &= again < SYNC_TARGET_SECONDS
-                    print(
-                        f"{name}: unchanged sync in {again:.1f} s (target {SYNC_TARGET_SECONDS} s), "
-                        f"{again / first:.1%} of the first load's {first:.1f} s"
-                    )
+    met = True
+    for name in options.systems:
+        with systems[name](options.tables) as settings:
+            settings["namespace"] = f"bench{uuid4().hex[:8]}"
+            seconds = read(settings, options.tables)
+            met &= seconds < READ_TARGET_SECONDS
+            print(
+                f"{name}: read {options.tables} tables in {seconds:.1f} s (target {READ_TARGET_SECONDS} s)", flush=True
+            )
+            if not options.no_atlas:
+                first, again = load_and_sync_again(settings, options.tables)
+                met &= again < SYNC_TARGET_SECONDS
+                print(
+                    f"{name}: unchanged sync in {again:.1f} s (target {SYNC_TARGET_SECONDS} s), "
+                    f"{again / first:.1%} of the first load's {first:.1f} s"
+                )
     return 0 if met else 1
 
 

@@ -1,13 +1,12 @@
 """The first load of a Glue catalog, against the baselines and against what Atlas can take at all."""
 
 import statistics
+from collections.abc import Callable
 from functools import partial
 
 from benchmarks import bare
 from benchmarks.stage import Stage, fresh_namespace
 from benchmarks.timing import COLUMNS, US, judge, loaders, run_cases, show, sync, take_turns, timed
-
-BARE = "bare, 2 tables a request"
 
 
 def defaults(stage: Stage, rounds: int, scale: float) -> None:
@@ -23,19 +22,25 @@ def _with_defaults(stage: Stage, rounds: int, scale: float, *, target: int, dela
     tables = max(1, round(20 * scale))
     stage.servers.fill(4, tables, COLUMNS, True)
     contenders = {name: load for name, load in loaders(stage, delayed=delayed).items() if name != "amundsen"}
-    contenders[BARE] = partial(bare.whole_tables, stage.delayed_atlas if delayed else stage.atlas, 2)
-    timings = take_turns(contenders, rounds)
+    bare_clients = _bare_clients(stage.delayed_atlas if delayed else stage.atlas)
+    timings = take_turns(contenders | bare_clients, rounds)
     show(f"First load of {4 * tables} tables with default settings, {'20 ms' if delayed else 'no delay'}", timings)
-    ours, bound = (timings["import-hive"].seconds / timings[name].seconds for name in (US, BARE))
-    judge(f"{ours:.2f}x import-hive, where the bare client has {bound:.2f}x", f"{target}x", is_met=ours >= target)
+    best = min(bare_clients, key=lambda name: timings[name].seconds)
+    ours, bound = (timings["import-hive"].seconds / timings[name].seconds for name in (US, best))
+    judge(f"{ours:.2f}x import-hive, where the best bare client has {bound:.2f}x", f"{target}x", is_met=ours >= target)
+
+
+def _bare_clients(atlas: dict[str, str]) -> dict[str, Callable[[], None]]:
+    """Two tables a request is best on Atlas 2.1, and one on 2.5. More is slower on both."""
+    return {f"bare, tables a request: {n}": partial(bare.whole_tables, atlas, n) for n in (1, 2)}
 
 
 def plain(stage: Stage, rounds: int, scale: float) -> None:
     """Could any client do better? The bare ones only post, from four threads, in requests of different shapes."""
     tables = max(1, round(20 * scale))
     stage.servers.fill(4, tables, COLUMNS)
-    bare_clients = {f"bare, {n} tables a request": partial(bare.whole_tables, stage.atlas, n) for n in (1, 2, 3)}
-    bare_clients["bare, 50 columns a request"] = partial(bare.columns_apart, stage.atlas, 50)
+    bare_clients = _bare_clients(stage.atlas)
+    bare_clients["bare, columns a request: 50"] = partial(bare.columns_apart, stage.atlas, 50)
     timings = take_turns({**loaders(stage), **bare_clients}, rounds)
     show(f"First load of {4 * tables} tables without tags and lineage", timings)
     ratio = timings[US].seconds / min(timings[name].seconds for name in bare_clients)
