@@ -22,7 +22,7 @@ def _with_defaults(stage: Stage, rounds: int, scale: float, *, target: int, dela
     tables = max(1, round(20 * scale))
     stage.servers.fill(4, tables, COLUMNS, True)
     contenders = {name: load for name, load in loaders(stage, delayed=delayed).items() if name != "amundsen"}
-    bare_clients = _bare_clients(stage.delayed_atlas if delayed else stage.atlas)
+    bare_clients = _bare_clients(stage.delayed_atlas if delayed else stage.atlas, (1, 2))
     timings = take_turns(contenders | bare_clients, rounds)
     show(f"First load of {4 * tables} tables with default settings, {'20 ms' if delayed else 'no delay'}", timings)
     best = min(bare_clients, key=lambda name: timings[name].seconds)
@@ -30,16 +30,16 @@ def _with_defaults(stage: Stage, rounds: int, scale: float, *, target: int, dela
     judge(f"{ours:.2f}x import-hive, where the best bare client has {bound:.2f}x", f"{target}x", is_met=ours >= target)
 
 
-def _bare_clients(atlas: dict[str, str]) -> dict[str, Callable[[], None]]:
-    """Two tables a request is best on Atlas 2.1, and one on 2.5. More is slower on both."""
-    return {f"bare, tables a request: {n}": partial(bare.whole_tables, atlas, n) for n in (1, 2)}
+def _bare_clients(atlas: dict[str, str], sizes: tuple[int, ...]) -> dict[str, Callable[[], None]]:
+    """The best number of tables for a request depends on Atlas's version."""
+    return {f"bare, tables a request: {n}": partial(bare.whole_tables, atlas, n) for n in sizes}
 
 
 def plain(stage: Stage, rounds: int, scale: float) -> None:
     """Could any client do better? The bare ones only post, from four threads, in requests of different shapes."""
     tables = max(1, round(20 * scale))
     stage.servers.fill(4, tables, COLUMNS)
-    bare_clients = _bare_clients(stage.atlas)
+    bare_clients = _bare_clients(stage.atlas, (1, 2, 3))
     bare_clients["bare, columns a request: 50"] = partial(bare.columns_apart, stage.atlas, 50)
     timings = take_turns({**loaders(stage), **bare_clients}, rounds)
     show(f"First load of {4 * tables} tables without tags and lineage", timings)
